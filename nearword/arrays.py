@@ -1,0 +1,41 @@
+"""Short names for the array types that pass between modules."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Bools = NDArray[np.bool_]
+Bytes = NDArray[np.uint8]
+Floats = NDArray[np.float32]
+Ids = NDArray[np.uint32]  # unsigned, which spares kernels the check for negative indices
+Ints = NDArray[np.int64]
+
+
+def offsets_of(sizes: Any) -> Ints:
+    """Where consecutive runs of these sizes start, and where the last one ends."""
+    offsets = np.zeros(len(sizes) + 1, np.int64)
+    np.cumsum(sizes, out=offsets[1:])
+    return offsets
+
+
+def ranges(starts: Array, ends: Array) -> Ints:
+    """`range(start, end)` for each pair, joined into one array."""
+    sizes = ends.astype(np.int64) - starts
+    offsets = offsets_of(sizes)
+    return np.repeat(starts - offsets[:-1], sizes) + np.arange(offsets[-1])
+
+
+def unit(vectors: Array) -> Floats:
+    """Vectors, along the last axis, scaled to length 1. Zero stays zero."""
+    lengths = np.sqrt(np.einsum("...i,...i", vectors, vectors))[..., None]
+    scaled: Floats = (vectors / np.maximum(lengths, 1e-12)).astype(np.float32, copy=False)
+    return scaled
+
+
+def read_only(array: Array) -> Array:
+    """A view that looks like a mapped array, so that one compiled kernel serves both kinds."""
+    view = array.view()
+    view.flags.writeable = False
+    return view

@@ -1,0 +1,1 @@
+"""The commands of the CLI. They import heavy modules late, so that `--help` is quick."""

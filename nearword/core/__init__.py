@@ -1,0 +1,1 @@
+"""The numba core: lanes, random numbers, the compile cache and threads."""

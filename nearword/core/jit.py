@@ -1,0 +1,32 @@
+"""The decorators that make a Python function compiled code."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+from numba import extending
+
+from nearword.core.cache import KernelCache
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Sums may be reordered, so that loops vectorise; infinities and NaN keep their meaning.
+_FAST_MATH = {"reassoc", "contract", "nsz", "arcp"}
+_OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": _FAST_MATH, "no_cfunc_wrapper": True}
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls. It releases the GIL and checks no bounds."""
+    dispatcher = numba.njit(**_OPTIONS)(function)
+    dispatcher._cache = KernelCache(function)
+    return cast(Function, dispatcher)
+
+
+def inlined(function: Function) -> Function:
+    """Compile a step of other kernels. It allocates nothing, so it counts no references."""
+    return cast(Function, numba.njit(**_OPTIONS, forceinline=True, _nrt=False)(function))
+
+
+def intrinsic(typer: Callable[..., Any]) -> Callable[..., Any]:
+    """Define an operation of kernels in LLVM's own terms."""
+    return cast(Callable[..., Any], extending.intrinsic(typer))

@@ -1,0 +1,195 @@
+"""A table of distinct strings in three flat arrays, so that it can be mapped from a file."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+
+from nearword.arrays import Bytes, Ids, Ints, read_only
+from nearword.core.jit import inlined, intrinsic, kernel
+
+PADDING = 8  # strings are read eight bytes at a time, so buffers end with this many spare ones
+_U64 = np.uint64
+
+
+class StringTable(NamedTuple):
+    """Strings by number and numbers by string. No string may hold a NUL."""
+
+    data: Bytes  # UTF-8, each string followed by a NUL
+    offsets: Ints
+    slots: Ids  # open addressing: a string's number plus one, or 0 where free
+
+    @property
+    def size(self) -> int:
+        """How many strings there are."""
+        return len(self.offsets) - 1
+
+    def string(self, number: int) -> str:
+        """The string with this number."""
+        return self.data[self.offsets[number] : self.offsets[number + 1] - 1].tobytes().decode()
+
+    def strings(self) -> list[str]:
+        """Every string, in order."""
+        return self.data[: self.offsets[-1]].tobytes().decode().split("\0")[:-1]
+
+    def find(self, strings: Sequence[str]) -> Ints:
+        """The number of each string, or -1."""
+        found = np.empty(len(strings), np.int64)
+        _find(*self, _joined(strings), found)
+        return found
+
+    def find_table(self, other: "StringTable") -> Ints:
+        """The number here of each string of another table, or -1."""
+        found = np.empty(other.size, np.int64)
+        _find(*self, other.data, found)
+        return found
+
+    def starting_with(self, prefix: str) -> Ints:
+        """The numbers of the strings that have this prefix."""
+        found = np.arange(self.size)
+        for position, byte in enumerate(prefix.encode()):  # a string's NUL stops it in time
+            found = found[self.data[self.offsets[found] + position] == byte]
+        return found
+
+
+class Interner:
+    """A string table that grows."""
+
+    def __init__(self, room: int = 2**14) -> None:
+        self._size = 0
+        self._data = np.zeros(PADDING, np.uint8)
+        self._offsets = np.zeros(1, np.int64)
+        self._grow(max(room, 1))
+
+    def add(self, text: Bytes, edges: Ids) -> Ids:
+        """The number of each `text[edges[2 * i]:edges[2 * i + 1]]`. `text` ends with padding."""
+        numbers, done = np.empty(len(edges) // 2, np.uint32), 0
+        self._reserve_bytes(len(text) + len(numbers))
+        while done < len(numbers):
+            if self._size == len(self._offsets) - 1:
+                self._grow(4 * self._size)
+            table = self._data, self._offsets, self._slots
+            done, self._size = _intern(*table, self._size, text, edges, numbers, done)
+        return numbers
+
+    def table(self) -> StringTable:
+        """The strings so far, read-only like a table from a file."""
+        offsets = self._offsets[: self._size + 1]
+        data = self._data[: offsets[-1] + PADDING]
+        return StringTable(read_only(data), read_only(offsets), read_only(self._slots))
+
+    def _reserve_bytes(self, more: int) -> None:
+        needed = self._offsets[self._size] + more + PADDING
+        if needed > len(self._data):
+            self._data = np.pad(self._data, (0, needed))
+
+    def _grow(self, room: int) -> None:
+        self._offsets = np.pad(self._offsets, (0, room - self._size))
+        self._slots = np.zeros(1 << (2 * room - 1).bit_length(), np.uint32)
+        _rehash(self._data, self._offsets, self._slots, self._size)
+
+
+def intern(strings: Sequence[str]) -> tuple[StringTable, Ids]:
+    """A table of the distinct strings, in order of first sight, and each string's number in it."""
+    text, interner = _joined(strings).copy(), Interner(len(strings))
+    edges = np.zeros(2 * len(strings), np.uint32)
+    edges[1::2] = np.flatnonzero(text == 0)[: len(strings)]
+    edges[2::2] = edges[1:-1:2] + 1
+    numbers = interner.add(text, edges)
+    return interner.table(), numbers
+
+
+def _joined(strings: Sequence[str]) -> Bytes:
+    text = "\0".join(strings).encode(errors="surrogatepass")
+    if text.count(0) > max(len(strings) - 1, 0):  # 0xFF is in no UTF-8, so this matches nothing
+        text = b"\0".join(s.encode(errors="surrogatepass").replace(b"\0", b"\xff") for s in strings)
+    return np.frombuffer(text + bytes(1 + PADDING), np.uint8)
+
+
+@intrinsic
+def _load_eight(_: Any, array: Any, at: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        data = context.make_array(signature.args[0])(context, builder, args[0]).data
+        address = builder.bitcast(builder.gep(data, [args[1]]), ir.IntType(64).as_pointer())
+        return builder.load(address, align=1)
+
+    return types.uint64(array, types.int64), emit
+
+
+@inlined
+def _eight(text: Bytes, at: int, left: int) -> Any:
+    """The next eight bytes as one number; those past the `left` that remain count as zero."""
+    return _load_eight(text, at) << _U64(64 - 8 * min(left, 8))
+
+
+@inlined
+def _slot(data: Bytes, offsets: Ints, slots: Ids, text: Bytes, start: int, size: int) -> Any:
+    """The slot that holds `text[start:start + size]`, or the free one where it belongs."""
+    key, at = _U64(size), 0
+    while at < size:
+        key = (key ^ _eight(text, start + at, size - at)) * _U64(0x9E3779B97F4A7C15)
+        key ^= key >> _U64(32)
+        at += 8
+    mask = _U64(len(slots) - 1)
+    slot = (key * _U64(0xD6E8FEB86659FD93) >> _U64(32)) & mask
+    while slots[slot]:
+        number = _U64(slots[slot])
+        held = offsets[number - _U64(1)]
+        if offsets[number] - held == size + 1:
+            at = 0
+            while at < size and (
+                _eight(data, held + at, size - at) == _eight(text, start + at, size - at)
+            ):
+                at += 8
+            if at >= size:
+                break
+        slot = (slot + _U64(1)) & mask
+    return slot
+
+
+@kernel
+def _find(data: Bytes, offsets: Ints, slots: Ids, text: Bytes, found: Ints) -> None:
+    start = 0
+    for i in range(len(found)):
+        size = 0
+        while text[start + size]:
+            size += 1
+        found[i] = np.int64(slots[_slot(data, offsets, slots, text, start, size)]) - 1
+        start += size + 1
+
+
+@kernel
+def _rehash(data: Bytes, offsets: Ints, slots: Ids, count: int) -> None:
+    for number in range(count):
+        size = offsets[number + 1] - offsets[number] - 1
+        slots[_slot(data, offsets, slots, data, offsets[number], size)] = number + 1
+
+
+@kernel
+def _intern(
+    data: Bytes,
+    offsets: Ints,
+    slots: Ids,
+    count: int,
+    text: Bytes,
+    edges: Ids,
+    numbers: Ids,
+    first: int,
+) -> tuple[int, int]:
+    """Number the spans from `first` on, until the table is full. Returns both counts."""
+    for i in range(first, len(numbers)):
+        start = int(edges[_U64(2 * i)])
+        size = int(edges[_U64(2 * i + 1)]) - start
+        slot = _slot(data, offsets, slots, text, start, size)
+        if not slots[slot]:
+            if count == len(offsets) - 1:
+                return i, count
+            for at in range(size):
+                data[offsets[count] + at] = text[start + at]
+            offsets[count + 1] = offsets[count] + size + 1
+            count += 1
+            slots[slot] = count
+        numbers[_U64(i)] = slots[slot] - 1
+    return len(numbers), count

@@ -1,0 +1,1 @@
+"""Word vectors: trainers, losses and vector files."""

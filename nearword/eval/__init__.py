@@ -1,0 +1,1 @@
+"""Retrieval experiments: topics, judgments, runs and measures."""

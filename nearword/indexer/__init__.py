@@ -1,0 +1,1 @@
+"""From documents to segments: postings, document vectors and normalisers."""

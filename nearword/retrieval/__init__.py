@@ -1,0 +1,1 @@
+"""From a query to hits: rankers, fusion, top-k, filters and snippets."""

@@ -1,0 +1,1 @@
+"""From files to documents, and from documents to word ids."""

@@ -1,0 +1,68 @@
+"""What a word is. Documents, queries and snippets all go by this one rule."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from functools import cache
+from typing import Any
+
+_ASCII_WORD = re.compile(r"[a-z0-9]+")
+# Every ASCII character but a letter or a digit ends a word, so text can be cut there first.
+_RUN = re.compile(r"[^\x00-/:-@\[-`{-\x7f]+")
+_UNSPACED = "".join(
+    rf"\p{{scx={script}}}" for script in ("Han", "Hiragana", "Katakana", "Hangul")
+) + "".join(rf"\p{{{script}}}" for script in ("Thai", "Lao", "Khmer", "Myanmar"))
+
+
+def split_words(text: str) -> list[str]:
+    """The words of a text, normalised (NFKC) and case-folded.
+
+    Marks stay in their word. Scripts that use no spaces give each character and each pair.
+    """
+    if text.isascii():
+        return _ASCII_WORD.findall(text.lower())
+    invisible, word, character = _patterns()
+    folded = unicodedata.normalize("NFKC", invisible.sub("", text)).casefold()
+    words: list[str] = []
+    for spaced, unspaced in word.findall(unicodedata.normalize("NFKC", folded)):
+        if spaced:
+            words.append(spaced.replace("i\u0307", "i"))  # what folding makes of Turkish İ
+            continue
+        previous = ""
+        for current in character.findall(unspaced):
+            words += (previous + current, current) if previous else (current,)
+            previous = current
+    return words
+
+
+def locate_words(text: str) -> Iterator[tuple[str, int, int]]:
+    """Each word of a text, with its start and end in the text as written."""
+    for run in _RUN.finditer(text):
+        written = run.group()
+        if written.isascii():
+            yield written.lower(), run.start(), run.end()
+            continue
+        folded, at = written.lower(), 0
+        for word in split_words(written):
+            found = folded.find(word, at) if len(folded) == len(written) else -1
+            if found < 0:  # normalising changed its spelling, so the whole run stands for it
+                yield word, run.start(), run.end()
+            else:
+                at = found
+                yield word, run.start() + at, run.start() + at + len(word)
+
+
+@cache
+def _patterns() -> tuple[Any, Any, Any]:
+    import regex
+
+    letter, mark = r"[\p{L}\p{N}]", r"\p{M}"
+    spaced, unspaced = f"[{letter}--[{_UNSPACED}]]", f"[{letter}&&[{_UNSPACED}]]"
+    # Soft hyphens, joiners and direction marks do not part a word; a zero-width space does.
+    invisible = r"[[\p{Default_Ignorable_Code_Point}\u0640]--\u200b]"
+    word = f"({spaced}[{spaced}{mark}]*)|({unspaced}[{unspaced}{mark}]*)"
+    return (
+        regex.compile(invisible, regex.V1),
+        regex.compile(word, regex.V1),
+        regex.compile(f".{mark}*"),
+    )

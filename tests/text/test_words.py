@@ -1,0 +1,61 @@
+import unicodedata
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from nearword.text.tokeniser import tokenise
+from nearword.text.words import locate_words, split_words
+
+TRICKY = st.text(st.sampled_from("aZ9 _-'=<\u0338\u0301éßﬁİ北京ภา\u00ad\u200b—½\0\n😀"))
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("lift/drag (mach 3:1)?", ["lift", "drag", "mach", "3", "1"]),
+        ("vitamin C", ["vitamin", "c"]),
+        ("हिन्दी भाषा", ["हिन्दी", "भाषा"]),
+        ("北京大", ["北", "北京", "京", "京大", "大"]),
+        ("iPhone手机", ["iphone", "手", "手机", "机"]),
+        ("STRASSE Straße", ["strasse", "strasse"]),
+        ("ﬁle hy\u00adphen", ["file", "hyphen"]),
+        (unicodedata.normalize("NFD", "Café"), ["café"]),
+        ("İstanbul", ["istanbul"]),
+    ],
+)
+def test_words(text, words):
+    assert split_words(text) == words
+
+
+@given(st.lists(st.one_of(TRICKY, st.text())))
+def test_the_byte_scan_gives_the_words_of_the_plain_rule(texts):
+    stream = tokenise(texts)
+    rows = zip(stream.starts[:-1], stream.starts[1:], strict=True)
+    found = [[stream.vocabulary[token] for token in stream.tokens[a:b]] for a, b in rows]
+    assert found == [split_words(text) for text in texts]
+
+
+def test_a_vocabulary_may_outgrow_its_first_table():
+    words = [f"w{'x' * (n % 23)}{n}" for n in range(70_000)]
+    stream = tokenise([" ".join(words), " ".join(words)])
+    assert stream.vocabulary == words
+    assert stream.tokens.tolist() == 2 * list(range(len(words)))
+
+
+@given(st.one_of(TRICKY, st.text()))
+def test_located_words_are_the_same_words(text):
+    assert [word for word, _, _ in locate_words(text)] == split_words(text)
+
+
+def test_words_are_located_in_the_text_as_written():
+    text = "Die Straße—ein “Café” 北京"
+    found = {word: text[start:end] for word, start, end in locate_words(text)}
+    assert (found["café"], found["京"], found["北京"]) == ("Café", "京", "北京")
+    assert "Straße" in found["strasse"]
+
+
+def test_frequent_keeps_the_commonest_in_order():
+    stream = tokenise(["b a a", "c a b"]).frequent(min_count=2)
+    assert stream.vocabulary == ["a", "b"]
+    assert (stream.tokens.tolist(), stream.starts.tolist()) == ([1, 0, 0, 0, 1], [0, 3, 5])
