@@ -1,0 +1,65 @@
+"""From words to terms. An index stores its analyzer whole, so searches take no options for it."""
+
+import threading
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import msgspec
+import numpy as np
+import Stemmer
+
+from nearword.arrays import Array
+from nearword.text.languages import STEMMERS, stop_words
+from nearword.text.stream import TokenStream, renumber
+
+_per_thread = threading.local()  # a stemmer is not thread-safe
+
+
+class Analyzer(msgspec.Struct, frozen=True, dict=True):
+    """Drops stop words and stems the others, in each of its languages."""
+
+    languages: tuple[str, ...]
+    stem: bool
+    stop_lists: tuple[tuple[str, ...], ...]
+    stemmer_version: str
+
+    @classmethod
+    def create(cls, languages: Sequence[str], stem: bool = True) -> "Analyzer":
+        """An analyzer with the stop lists and stemmers installed now."""
+        stop_lists = tuple(tuple(sorted(stop_words(code))) for code in languages)
+        return cls(tuple(languages), stem, stop_lists, Stemmer.version())
+
+    @cached_property
+    def stops(self) -> list[frozenset[str]]:
+        """The stop words of each language."""
+        return [frozenset(words) for words in self.stop_lists]
+
+    def terms(self, words: list[str], language: int) -> list[str]:
+        """Each word's term in one of the languages, or "" for a stop word."""
+        code, stops = self.languages[language], self.stops[language]
+        stems = _stemmer(code).stemWords(words) if self.stem and code in STEMMERS else words
+        pairs = zip(words, stems, strict=True)
+        return ["" if word in stops else stem or word for word, stem in pairs]
+
+    def row_languages(self, stream: TokenStream, owners: Array) -> Array:
+        """For each row, the language with the most stop words in the document that owns it."""
+        if len(self.languages) == 1:
+            return np.zeros(stream.rows, np.uint8)
+        votes = []
+        for stops in self.stops:
+            is_stop = np.array([word in stops for word in stream.vocabulary], np.int32)
+            _, starts = renumber(stream.tokens, stream.starts, is_stop - 1)
+            # A language with no stop list takes the rows that no other claims.
+            votes.append(
+                np.bincount(owners, np.diff(starts) if stops else np.diff(stream.starts) / 20)
+            )
+        languages: Array = np.argmax(votes, axis=0).astype(np.uint8)[owners]
+        return languages
+
+
+def _stemmer(code: str) -> Any:
+    stemmers = vars(_per_thread)
+    if code not in stemmers:
+        stemmers[code] = Stemmer.Stemmer(STEMMERS[code], 0)  # no cache: we stem each word once
+    return stemmers[code]
