@@ -1,0 +1,189 @@
+"""Opening files as people save them, and writing them without risk to the old ones."""
+
+import bz2
+import codecs
+import gzip
+import io
+import lzma
+import os
+import re
+import shutil
+import sys
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext, suppress
+from pathlib import Path
+from typing import Any, BinaryIO, TextIO
+
+from nearword import limits
+from nearword.errors import InputError, NearwordError
+
+STDIN = "-"
+BLOCK = 2**16
+
+_PACKED = re.compile(rb"(\x1f\x8b\x08)|(BZh[1-9](?:1AY&SY|\x17rE8P))|(\xfd7zXZ\0)")
+_UNPACKERS: list[Callable[[BinaryIO], Any]] = [gzip.open, bz2.open, lzma.open]
+# What people's programs save. Among all that chardet knows, short texts fit the wrong one.
+_ENCODINGS = [
+    *("utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "koi8-r"),
+    *("cp874", "cp932", "cp949", "euc-jp", "gb18030", "big5"),
+]
+
+
+def place(path: str | Path, line: int = 0) -> str:
+    """How a message names a file, or a line of it."""
+    name = "standard input" if path == STDIN else str(path)
+    return f"{name}, line {line}" if line else name
+
+
+@contextmanager
+def open_binary(path: str | Path) -> Iterator[io.BufferedReader]:
+    """The bytes of a file, or of stdin for "-", unpacked if they are gzip, bz2 or xz."""
+    try:
+        with nullcontext(sys.stdin.buffer) if path == STDIN else open(path, "rb", BLOCK) as file:  # noqa: PTH123
+            # Whole blocks let a reader peek at the start of a slow pipe.
+            seekable = isinstance(file, io.BufferedReader) and file.seekable()
+            stream: Any = file if seekable else _stream(_blocks(file))
+            if (packed := _PACKED.match(stream.peek())) and packed.lastindex:
+                stream = _stream(_unpacked(stream, _UNPACKERS[packed.lastindex - 1], path))
+            yield stream
+    except OSError as error:
+        raise InputError(f"{place(path)}: cannot be read: {error.strerror or error}.") from error
+
+
+@contextmanager
+def open_text(path: str | Path) -> Iterator[TextIO]:
+    """The text of a file in whatever encoding, with "\\n" for each line ending."""
+    with open_binary(path) as stream:
+        yield io.TextIOWrapper(as_utf8(stream, path), "utf-8")
+
+
+def read_text(path: str | Path) -> str:
+    """All that `open_text` gives."""
+    with open_text(path) as text:
+        return text.read()
+
+
+def as_utf8(stream: BinaryIO, path: str | Path) -> io.BufferedReader:
+    """The text in `stream` as valid UTF-8, with no byte-order mark."""
+    return _stream(_transcoded(stream, path))
+
+
+@contextmanager
+def replacing(path: str | Path) -> Iterator[BinaryIO]:
+    """A file to write, which takes the place of `path` only when the block succeeds."""
+    path = Path(path)
+    try:
+        if str(path).startswith(("/dev/std", "/dev/fd/")) or (path.exists() and not path.is_file()):
+            with path.open("ab") as device:  # appending keeps what a shell's >> means
+                yield device
+            return
+        target = Path(os.path.realpath(path))
+        partial = target.with_name(f".{target.name[:50]}.{os.urandom(6).hex()}.partial")
+        try:
+            with partial.open("xb") as file:
+                with suppress(OSError):  # no old file, or a file system without modes
+                    shutil.copymode(target, partial)
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            partial.replace(target)
+        finally:
+            partial.unlink(missing_ok=True)
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise NearwordError(f"{path}: cannot be written: {error.strerror or error}.") from error
+
+
+def _unpacked(
+    file: BinaryIO, unpack: Callable[[BinaryIO], Any], path: str | Path
+) -> Iterator[bytes]:
+    packed = _Blocks(_blocks(file))
+    size = 0
+    try:
+        for block in _blocks(unpack(io.BufferedReader(packed))):
+            size += len(block)
+            if size > max(limits.UNPACKED_BYTES, limits.UNPACKED_RATIO * packed.served):
+                raise InputError(
+                    f"{place(path)}: unpacks to over {limits.UNPACKED_RATIO} times its size, which "
+                    "is the limit. If you trust the file, unpack it yourself."
+                )
+            yield block
+    except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
+        raise InputError(
+            f"{place(path)}: cannot be unpacked ({error}). Copy or download it again."
+        ) from error
+
+
+def _transcoded(stream: BinaryIO, path: str | Path) -> Iterator[bytes]:
+    """ASCII reads the same in any encoding, so the choice waits for the first other byte."""
+    blocks = _blocks(stream)
+    line = 1
+    for block in blocks:
+        if not block.isascii() or b"\0" in block:
+            break
+        line += block.count(b"\n")
+        yield block
+    else:
+        return
+    block += next(blocks, b"")
+    encoding = _encoding(block, path)
+    decoder = codecs.getincrementaldecoder(encoding)()
+    try:
+        while block:
+            text = decoder.decode(block)
+            line += text.count("\n")
+            yield block if encoding == "utf-8" else text.encode()
+            block = next(blocks, b"")
+        decoder.decode(b"", final=True)
+    except UnicodeDecodeError as error:
+        line += error.object[: error.start].count(b"\n")
+        raise InputError(
+            f"{place(path, line)}: the file is {encoding}, but byte "
+            f"0x{error.object[error.start]:02X} here is not. Save all of it as UTF-8."
+        ) from error
+
+
+def _encoding(sample: bytes, path: str | Path) -> str:
+    # A few stray bytes among UTF-8 are an error to report, not a sign of another encoding.
+    text = sample.decode("utf-8", "ignore")
+    stray_bytes = len(sample) - len(text.encode())
+    letters = len(text) - len(text.encode("ascii", "ignore"))
+    if letters >= stray_bytes and "\0" not in text[:1024]:
+        return "utf-8-sig" if sample.startswith(codecs.BOM_UTF8) else "utf-8"
+
+    import chardet
+
+    encoding = chardet.detect(sample, include_encodings=_ENCODINGS)["encoding"]
+    if encoding is None:
+        raise InputError(f"{place(path)}: is not text. Convert it, or leave it out.")
+    return encoding
+
+
+def _blocks(stream: BinaryIO) -> Iterator[bytes]:
+    return iter(lambda: stream.read(BLOCK), b"")
+
+
+def _stream(blocks: Iterator[bytes]) -> io.BufferedReader:
+    return io.BufferedReader(_Blocks(blocks), BLOCK)
+
+
+class _Blocks(io.RawIOBase):
+    """Blocks of bytes, as a stream."""
+
+    def __init__(self, blocks: Iterator[bytes]) -> None:
+        self.served = 0
+        self._blocks = filter(None, blocks)
+        self._rest = memoryview(b"")
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        block = self._rest or memoryview(next(self._blocks, b""))
+        size = min(len(buffer), len(block))
+        buffer[:size], self._rest = block[:size], block[size:]
+        self.served += size
+        return size

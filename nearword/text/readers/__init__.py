@@ -1,0 +1,1 @@
+"""The readers, a module for each family of formats."""
