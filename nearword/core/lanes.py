@@ -1,0 +1,191 @@
+"""Eight float32 lanes as a value in kernels. LLVM lowers them to whatever the processor has.
+
+Lanes have `+`, `-`, `*` and `/`. A place `at` counts elements from the start of a C-contiguous
+array of any shape, so row `r` of a matrix starts at `r * matrix.shape[1]`.
+"""
+
+import math
+import operator
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import extending, types
+from numba.core import cgutils
+
+from nearword.arrays import Array, Floats
+from nearword.core.jit import inlined, intrinsic
+
+WIDTH = 8
+CACHE_LINE = 64  # bytes
+
+Lanes = Any  # for annotations: the value exists only in compiled code
+
+_F32, _I32 = ir.FloatType(), ir.IntType(32)
+_FLOATS, _INTS = ir.VectorType(_F32, WIDTH), ir.VectorType(_I32, WIDTH)
+
+
+def padded(size: int) -> int:
+    """`size`, rounded up to whole lanes."""
+    return -(-size // WIDTH) * WIDTH
+
+
+def aligned_zeros(rows: int, columns: int) -> Floats:
+    """A matrix that starts on a cache line, with `padded(columns)` columns."""
+    size = rows * padded(columns)
+    spare = np.zeros(size + CACHE_LINE // 4, np.float32)
+    skip = -spare.ctypes.data % CACHE_LINE // 4
+    return spare[skip : skip + size].reshape(rows, padded(columns))
+
+
+class _LanesType(types.Type):  # type: ignore[misc]
+    def __init__(self) -> None:
+        super().__init__(name="Lanes")
+
+
+class _LanesModel(extending.models.PrimitiveModel):  # type: ignore[misc]
+    def __init__(self, manager: Any, kind: Any) -> None:
+        super().__init__(manager, kind, _FLOATS)
+
+
+_LANES = _LanesType()
+extending.register_model(_LanesType)(_LanesModel)
+
+
+def _define_operator(symbol: Any, instruction: str) -> None:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return getattr(builder, instruction)(*args, flags=("contract",))
+
+    extending.type_callable(symbol)(lambda _: lambda a, b: _LANES if a == b == _LANES else None)
+    extending.lower_builtin(symbol, _LanesType, _LanesType)(emit)
+
+
+_define_operator(operator.add, "fadd")
+_define_operator(operator.sub, "fsub")
+_define_operator(operator.mul, "fmul")
+_define_operator(operator.truediv, "fdiv")
+
+
+def _address(context: Any, builder: Any, signature: Any, args: Any, element: Any) -> Any:
+    data = context.make_array(signature.args[0])(context, builder, args[0]).data
+    return builder.bitcast(builder.gep(data, [args[1]]), element.as_pointer())
+
+
+def _call(builder: Any, name: str, result: Any, args: Any, **flags: Any) -> Any:
+    kind = ir.FunctionType(result, [arg.type for arg in args])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), args, **flags)
+
+
+def _all(value: float) -> Any:
+    return ir.Constant(_FLOATS, [value] * WIDTH)
+
+
+@intrinsic
+def load(_: Any, array: Any, at: Any) -> Any:
+    """The lanes of a float32 array from `at` on."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.load(_address(context, builder, signature, args, _FLOATS), align=4)
+
+    return (_LANES(array, types.intp), emit) if array.dtype == types.float32 else None
+
+
+@intrinsic
+def store(_: Any, array: Any, at: Any, value: Any) -> Any:
+    """Write lanes to a float32 array from `at` on."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        builder.store(args[2], _address(context, builder, signature, args, _FLOATS), align=4)
+
+    return (types.void(array, types.intp, _LANES), emit) if array.dtype == types.float32 else None
+
+
+@intrinsic
+def splat(_: Any, value: Any) -> Any:
+    """One number in every lane."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        first = builder.insert_element(_all(0), args[0], _I32(0))
+        return builder.shuffle_vector(first, first, ir.Constant(_INTS, [0] * WIDTH))
+
+    return _LANES(types.float32), emit
+
+
+@intrinsic
+def fma(_: Any, a: Any, b: Any, c: Any) -> Any:
+    """`a * b + c`."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return _call(builder, f"llvm.fmuladd.v{WIDTH}f32", _FLOATS, args)
+
+    return _LANES(_LANES, _LANES, _LANES), emit
+
+
+@intrinsic
+def total(_: Any, value: Any) -> Any:
+    """The sum of the lanes."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        name = f"llvm.vector.reduce.fadd.v{WIDTH}f32"
+        return _call(builder, name, _F32, [_F32(0), args[0]], fastmath=("reassoc", "nsz"))
+
+    return types.float32(_LANES), emit
+
+
+@intrinsic
+def totals(_: Any, values: Any) -> Any:
+    """The sum of each of a tuple of up to `WIDTH` lanes, side by side. The rest are zero."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        def fold(a: Any, b: Any, left: list[int], apart: int) -> Any:
+            picks = (ir.Constant(_INTS, [lane + shift for lane in left]) for shift in (0, apart))
+            return builder.fadd(*(builder.shuffle_vector(a, b, pick) for pick in picks))
+
+        parts = cgutils.unpack_tuple(builder, args[0]) + [_all(0)] * (WIDTH - len(values))
+        while len(parts) > 2:  # neighbours first, within each half, where shuffles are cheap
+            pairs = zip(parts[::2], parts[1::2], strict=True)
+            parts = [fold(a, b, [0, 2, 8, 10, 4, 6, 12, 14], 1) for a, b in pairs]
+        return fold(parts[0], parts[1], [0, 1, 2, 3, 8, 9, 10, 11], 4)
+
+    return _LANES(values), emit
+
+
+@intrinsic
+def exp(_: Any, power: Any) -> Any:
+    """`e ** power`, to five digits. Powers are held within ±40, so no result is denormal."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        held = args[0]
+        for beyond, limit in ((">", _all(40)), ("<", _all(-40))):
+            held = builder.select(builder.fcmp_ordered(beyond, held, limit), limit, held)
+        twos = builder.fmul(held, _all(math.log2(math.e)))
+        rounder = _all(1.5 * 2**23)  # adding this leaves the nearest integer in the low bits
+        shifted = builder.fadd(twos, rounder)
+        rest = builder.fsub(twos, builder.fsub(shifted, rounder))
+        series = _all(math.log(2) ** 5 / math.factorial(5))
+        for degree in reversed(range(5)):
+            term = _all(math.log(2) ** degree / math.factorial(degree))
+            series = _call(builder, f"llvm.fmuladd.v{WIDTH}f32", _FLOATS, [series, rest, term])
+        exponent = builder.shl(builder.bitcast(shifted, _INTS), ir.Constant(_INTS, [23] * WIDTH))
+        return builder.bitcast(builder.add(builder.bitcast(series, _INTS), exponent), _FLOATS)
+
+    return _LANES(_LANES), emit
+
+
+@intrinsic
+def prefetch(_: Any, array: Any, at: Any) -> Any:
+    """Start to bring the cache line at `at` near. Any place is safe, even outside the array."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        byte = _address(context, builder, signature, args, ir.IntType(8))
+        _call(builder, "llvm.prefetch.p0", ir.VoidType(), [byte, _I32(1), _I32(3), _I32(1)])
+
+    return types.void(array, types.intp), emit
+
+
+@inlined
+def prefetch_row(matrix: Array, row: int) -> None:
+    """Start to bring a whole row near."""
+    start = np.int64(row) * matrix.shape[1]
+    for column in range(0, matrix.shape[1], CACHE_LINE // matrix.itemsize):
+        prefetch(matrix, start + column)

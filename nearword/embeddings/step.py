@@ -1,0 +1,164 @@
+"""The one update step of every predictive model: some input vectors each predict one word.
+
+The inputs share their targets, so a step is three small matrix products (Ji et al., 2016).
+Targets are taken six at a time, which with their six sums fill sixteen vector registers.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from nearword.arrays import Array, Floats, Ids
+from nearword.core.jit import inlined
+from nearword.core.lanes import WIDTH, Lanes, aligned_zeros, fma, load, splat, store, totals
+from nearword.core.random import State
+from nearword.embeddings.losses import (
+    Loss,
+    Targets,
+    choose_targets,
+    draw_noise,
+    loss_value,
+    to_errors,
+)
+
+GROUP = 6
+
+
+class Scratch(NamedTuple):
+    """One thread's working space."""
+
+    inputs: Ids  # the rows that predict
+    targets: Targets
+    scores: Floats  # inputs by targets; then their errors
+    tally: Array  # the sum of the losses measured, and their number
+
+
+def make_scratch(loss: Loss, most_inputs: int) -> Scratch:
+    """Room for steps of up to this many inputs."""
+    room = loss.most_targets + WIDTH
+    (rows, noise), (labels, offsets) = np.zeros((2, room), np.uint32), aligned_zeros(2, room)
+    targets, scores = Targets(rows, labels, offsets, noise), aligned_zeros(most_inputs, room)
+    return Scratch(np.zeros(most_inputs, np.uint32), targets, scores, np.zeros(2))
+
+
+@inlined
+def step(
+    vectors: Floats,
+    changes: Floats,
+    inputs: int,
+    word: int,
+    outputs: Floats,
+    loss: Loss,
+    rate: float,
+    measure: bool,
+    scratch: Scratch,
+    state: State,
+) -> State:
+    """Descend the loss of predicting `word` from the rows `scratch.inputs[:inputs]` of `vectors`.
+
+    `outputs` move in place. The inputs' moves are added to the same rows of `changes`.
+    """
+    targets, scores = scratch.targets, scratch.scores
+    count = choose_targets(loss, word, targets)
+    state = draw_noise(loss, targets, outputs, state)
+    for first in range(0, count, GROUP):
+        starts = _starts(targets.rows, first, count, outputs.shape[1])
+        _score(vectors, scratch.inputs, inputs, outputs, starts, scores, first)
+    if measure:
+        for i in range(inputs):
+            scratch.tally[0] += loss_value(loss, targets, count, scores, i)
+        scratch.tally[1] += inputs
+    to_errors(loss, targets, count, scores, inputs, rate)
+    if count % GROUP:
+        for i in range(inputs):
+            store(scores, i * scores.shape[1] + count, splat(0))
+    for first in range(0, count, GROUP):
+        starts = _starts(targets.rows, first, count, outputs.shape[1])
+        _move(vectors, changes, scratch.inputs, inputs, outputs, starts, scores, first)
+    return state
+
+
+@inlined
+def _starts(rows: Ids, first: int, count: int, stride: int) -> tuple[int, ...]:
+    """Where a group's rows start. A short group repeats its last row, with no error."""
+    last = count - 1
+    return (
+        rows[first] * stride,
+        rows[min(first + 1, last)] * stride,
+        rows[min(first + 2, last)] * stride,
+        rows[min(first + 3, last)] * stride,
+        rows[min(first + 4, last)] * stride,
+        rows[min(first + 5, last)] * stride,
+    )
+
+
+@inlined
+def _score(
+    vectors: Floats,
+    rows: Ids,
+    inputs: int,
+    outputs: Floats,
+    starts: tuple[int, ...],
+    scores: Floats,
+    first: int,
+) -> None:
+    stride = outputs.shape[1]
+    for i in range(inputs):
+        row = rows[i] * stride
+        s0 = s1 = s2 = s3 = s4 = s5 = splat(0)
+        for column in range(0, stride, WIDTH):
+            x = load(vectors, row + column)
+            t0, t1, t2, t3, t4, t5 = _load_group(outputs, starts, column)
+            s0, s1, s2 = fma(x, t0, s0), fma(x, t1, s1), fma(x, t2, s2)
+            s3, s4, s5 = fma(x, t3, s3), fma(x, t4, s4), fma(x, t5, s5)
+        store(scores, i * scores.shape[1] + first, totals((s0, s1, s2, s3, s4, s5)))
+
+
+@inlined
+def _move(
+    vectors: Floats,
+    changes: Floats,
+    rows: Ids,
+    inputs: int,
+    outputs: Floats,
+    starts: tuple[int, ...],
+    errors: Floats,
+    first: int,
+) -> None:
+    stride, at = outputs.shape[1], np.uint64(first)
+    for column in range(0, stride, WIDTH):
+        t0, t1, t2, t3, t4, t5 = _load_group(outputs, starts, column)
+        m0 = m1 = m2 = m3 = m4 = m5 = splat(0)
+        for i in range(inputs):
+            place = rows[i] * stride + column
+            x, moved = load(vectors, place), load(changes, place)
+            moved, m0 = _exchange(errors[i, at], x, t0, moved, m0)
+            moved, m1 = _exchange(errors[i, at + np.uint64(1)], x, t1, moved, m1)
+            moved, m2 = _exchange(errors[i, at + np.uint64(2)], x, t2, moved, m2)
+            moved, m3 = _exchange(errors[i, at + np.uint64(3)], x, t3, moved, m3)
+            moved, m4 = _exchange(errors[i, at + np.uint64(4)], x, t4, moved, m4)
+            moved, m5 = _exchange(errors[i, at + np.uint64(5)], x, t5, moved, m5)
+            store(changes, place, moved)
+        moves = m0, m1, m2, m3, m4, m5
+        for j in range(GROUP):  # read again, since a row may be a target twice
+            store(outputs, starts[j] + column, load(outputs, starts[j] + column) + moves[j])
+
+
+@inlined
+def _load_group(outputs: Floats, starts: tuple[int, ...], column: int) -> tuple[Lanes, ...]:
+    return (
+        load(outputs, starts[0] + column),
+        load(outputs, starts[1] + column),
+        load(outputs, starts[2] + column),
+        load(outputs, starts[3] + column),
+        load(outputs, starts[4] + column),
+        load(outputs, starts[5] + column),
+    )
+
+
+@inlined
+def _exchange(
+    error: float, x: Lanes, target: Lanes, x_move: Lanes, target_move: Lanes
+) -> tuple[Lanes, Lanes]:
+    """An input and a target each move along the other."""
+    return fma(splat(error), target, x_move), fma(splat(error), x, target_move)
