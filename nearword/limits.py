@@ -1,9 +1,14 @@
 """The largest inputs that nearword accepts. They lie well above real use."""
 
 DOCUMENT_BYTES = 256 * 2**20
-# A compressed file may unpack to the larger of these: so many bytes, or so many times its size.
 UNPACKED_BYTES = 256 * 2**20
 UNPACKED_RATIO = 250
 JSON_DEPTH = 64
 QUERY_CHARACTERS = 100_000
-PDF_PAGE_SECONDS = 30.0
+PDF_SECONDS = 120.0
+PDF_MEMORY_BYTES = 4 * 2**30
+
+
+def most_unpacked(packed_bytes: int) -> int:
+    """What a compressed file may unpack to. Text shrinks about fivefold; a bomb far more."""
+    return max(UNPACKED_BYTES, UNPACKED_RATIO * packed_bytes)

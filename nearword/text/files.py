@@ -20,12 +20,16 @@ from nearword.errors import InputError, NearwordError
 
 STDIN = "-"
 BLOCK = 2**16
+TOO_PACKED = (
+    f"unpacks to over {limits.UNPACKED_RATIO} times its size, which is the limit. "
+    "If you trust the file, store it uncompressed."
+)
 
 _PACKED = re.compile(rb"(\x1f\x8b\x08)|(BZh[1-9](?:1AY&SY|\x17rE8P))|(\xfd7zXZ\0)")
 _UNPACKERS: list[Callable[[BinaryIO], Any]] = [gzip.open, bz2.open, lzma.open]
 # What people's programs save. Among all that chardet knows, short texts fit the wrong one.
 _ENCODINGS = [
-    *("utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
     *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "koi8-r"),
     *("cp874", "cp932", "cp949", "euc-jp", "gb18030", "big5"),
 ]
@@ -33,7 +37,7 @@ _ENCODINGS = [
 
 def place(path: str | Path, line: int = 0) -> str:
     """How a message names a file, or a line of it."""
-    name = "standard input" if path == STDIN else str(path)
+    name = "standard input" if str(path) == STDIN else str(path)
     return f"{name}, line {line}" if line else name
 
 
@@ -41,7 +45,8 @@ def place(path: str | Path, line: int = 0) -> str:
 def open_binary(path: str | Path) -> Iterator[io.BufferedReader]:
     """The bytes of a file, or of stdin for "-", unpacked if they are gzip, bz2 or xz."""
     try:
-        with nullcontext(sys.stdin.buffer) if path == STDIN else open(path, "rb", BLOCK) as file:  # noqa: PTH123
+        is_stdin = str(path) == STDIN
+        with nullcontext(sys.stdin.buffer) if is_stdin else Path(path).open("rb", BLOCK) as file:
             # Whole blocks let a reader peek at the start of a slow pipe.
             seekable = isinstance(file, io.BufferedReader) and file.seekable()
             stream: Any = file if seekable else _stream(_blocks(file))
@@ -49,7 +54,10 @@ def open_binary(path: str | Path) -> Iterator[io.BufferedReader]:
                 stream = _stream(_unpacked(stream, _UNPACKERS[packed.lastindex - 1], path))
             yield stream
     except OSError as error:
-        raise InputError(f"{place(path)}: cannot be read: {error.strerror or error}.") from error
+        raise InputError(
+            f"{place(path)}: cannot be read: {error.strerror or error}. "
+            "Check the path and its permissions."
+        ) from error
 
 
 @contextmanager
@@ -65,9 +73,12 @@ def read_text(path: str | Path) -> str:
         return text.read()
 
 
-def as_utf8(stream: BinaryIO, path: str | Path) -> io.BufferedReader:
-    """The text in `stream` as valid UTF-8, with no byte-order mark."""
-    return _stream(_transcoded(stream, path))
+def as_utf8(stream: BinaryIO, path: str | Path, check: bool = True) -> io.BufferedReader:
+    """The text in `stream` as UTF-8, with no byte-order mark.
+
+    Without `check`, a file that starts as UTF-8 is passed on, for a parser that checks it anyway.
+    """
+    return _stream(_transcoded(stream, path, check))
 
 
 @contextmanager
@@ -105,11 +116,8 @@ def _unpacked(
     try:
         for block in _blocks(unpack(io.BufferedReader(packed))):
             size += len(block)
-            if size > max(limits.UNPACKED_BYTES, limits.UNPACKED_RATIO * packed.served):
-                raise InputError(
-                    f"{place(path)}: unpacks to over {limits.UNPACKED_RATIO} times its size, which "
-                    "is the limit. If you trust the file, unpack it yourself."
-                )
+            if size > limits.most_unpacked(packed.served):
+                raise InputError(f"{place(path)}: {TOO_PACKED}")
             yield block
     except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
         raise InputError(
@@ -117,19 +125,24 @@ def _unpacked(
         ) from error
 
 
-def _transcoded(stream: BinaryIO, path: str | Path) -> Iterator[bytes]:
+def _transcoded(stream: BinaryIO, path: str | Path, check: bool) -> Iterator[bytes]:
     """ASCII reads the same in any encoding, so the choice waits for the first other byte."""
     blocks = _blocks(stream)
     line = 1
-    for block in blocks:
-        if not block.isascii() or b"\0" in block:
-            break
-        line += block.count(b"\n")
-        yield block
-    else:
-        return
+    block = next(blocks, b"")
+    if b"\0" not in block:  # else it may be UTF-16
+        while block.isascii():
+            if not block:
+                return
+            line += block.count(b"\n")
+            yield block
+            block = next(blocks, b"")
     block += next(blocks, b"")
     encoding = _encoding(block, path)
+    if encoding == "utf-8" and not check:
+        yield block
+        yield from blocks
+        return
     decoder = codecs.getincrementaldecoder(encoding)()
     try:
         while block:
@@ -148,8 +161,9 @@ def _transcoded(stream: BinaryIO, path: str | Path) -> Iterator[bytes]:
 
 def _encoding(sample: bytes, path: str | Path) -> str:
     # A few stray bytes among UTF-8 are an error to report, not a sign of another encoding.
-    text = sample.decode("utf-8", "ignore")
-    stray_bytes = len(sample) - len(text.encode())
+    is_all = len(sample) < 2 * BLOCK
+    text, used = codecs.utf_8_decode(sample, "ignore", is_all)
+    stray_bytes = used - len(text.encode())
     letters = len(text) - len(text.encode("ascii", "ignore"))
     if letters >= stray_bytes and "\0" not in text[:1024]:
         return "utf-8-sig" if sample.startswith(codecs.BOM_UTF8) else "utf-8"

@@ -7,15 +7,15 @@ from typing import Any
 import msgspec
 
 from nearword.errors import InputError
-from nearword.extras import MissingExtraError
 from nearword.text.documents import Document
-from nearword.text.files import open_binary, place
+from nearword.text.files import open_binary
 from nearword.text.readers import formats
-from nearword.text.readers.base import Record, Unreadable, WholeFile
+from nearword.text.readers.base import Record, Unreadable, WholeFile, naming
 from nearword.text.readers.records import (
     ReadOptions,
     checked_id,
     cleaned,
+    field_name,
     layout_of,
     make_document,
     no_such_field,
@@ -41,13 +41,8 @@ def read_file(file: SourceFile, options: ReadOptions = _DEFAULTS) -> Iterator[Do
     """The documents of one file, as they are read. It may raise `InputError` at any point."""
     if plain(file.path) != file.path:
         raise InputError(f"{file.path!a}: the file's name is not UTF-8. Rename it.")
-    try:
-        with open_binary(file.path) as stream:
-            yield from _documents(formats.read(stream, file.path, options), file, options)
-    except Unreadable as error:
-        raise InputError(f"{place(file.path, error.line)}: {error}") from error
-    except MissingExtraError as error:
-        raise InputError(f"{place(file.path)}: {error}") from error
+    with naming(file.path), open_binary(file.path) as stream:
+        yield from _documents(formats.read(stream, file.path, options), file, options)
 
 
 def to_document(
@@ -56,11 +51,7 @@ def to_document(
     """The document for a program's record. One with no id has its `position` as its id."""
     try:
         if isinstance(record, Document):
-            own = {"id": record.id, "title": record.title, "text": record.text}
-            checked = to_document(cleaned(own) | _renamed(record.fields), position)
-            return msgspec.structs.replace(
-                checked, kind=record.kind, source=record.source, line=record.line or position
-            )
+            return _checked(record, position)
         if isinstance(record, str):
             record, options = {"text": record}, _DEFAULTS
         record = cleaned(_as_mapping(record))
@@ -72,12 +63,13 @@ def to_document(
         raise InputError(f"record {position}: {error}") from error
 
 
-def _renamed(fields: Mapping[str, Any]) -> dict[str, Any]:
-    fields = cleaned(fields)
-    return {
-        f"original_{key}" if key in ("id", "title", "text") else key: value
-        for key, value in fields.items()
-    }
+def _checked(document: Document, position: int) -> Document:
+    fields = cleaned(document.fields)
+    fields = {field_name(key, fields): value for key, value in fields.items()}
+    record = cleaned(msgspec.structs.replace(document, fields=fields).record())
+    layout = layout_of(tuple(record), None, ())
+    checked = make_document(record, layout, "", plain(document.source), document.line or position)
+    return msgspec.structs.replace(checked, kind=document.kind)
 
 
 def _documents(

@@ -2,9 +2,14 @@
 
 import io
 from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Any, BinaryIO, Literal, NamedTuple
 
 from nearword import limits
+from nearword.errors import InputError
+from nearword.extras import MissingExtraError
+from nearword.text.files import BLOCK, TOO_PACKED, place
 
 Record = tuple[int, Any]  # the line where it starts, and a mapping or a string
 
@@ -17,12 +22,21 @@ class WholeFile(NamedTuple):
     kind: Literal["line", "page"] = "line"
 
 
-class Unreadable(Exception):
-    """A cause and a remedy. Whoever knows the file's name makes it an `InputError`."""
+class Unreadable(InputError):
+    """A cause and a remedy. `naming` adds the file."""
 
     def __init__(self, message: str, line: int = 0) -> None:
         super().__init__(message)
         self.line = line
+
+
+@contextmanager
+def naming(path: str | Path) -> Iterator[None]:
+    """Put the file and the line in front of a reader's complaint."""
+    try:
+        yield
+    except (Unreadable, MissingExtraError) as error:
+        raise InputError(f"{place(path, getattr(error, 'line', 0))}: {error}") from error
 
 
 def check_size(size: int, line: int = 0) -> None:
@@ -35,10 +49,16 @@ def check_size(size: int, line: int = 0) -> None:
         )
 
 
+def check_unpacked(size: int, packed_size: int) -> None:
+    """Refuse a file whose contents, by its own account, are far larger than it is."""
+    if size > limits.most_unpacked(packed_size):
+        raise Unreadable(TOO_PACKED)
+
+
 def whole_bytes(stream: BinaryIO) -> bytes:
     """The rest of a stream that holds one document."""
     content = bytearray()
-    while block := stream.read(2**16):
+    while block := stream.read(BLOCK):
         content += block
         check_size(len(content))
     return bytes(content)

@@ -5,7 +5,7 @@ import decimal
 import enum
 import math
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -20,7 +20,6 @@ TEXT_KEYS = ("text", "contents", "content", "body", "page_content")
 TITLE_KEYS = ("title",)
 TOO_DEEP = f"the record is nested deeper than the limit of {limits.JSON_DEPTH} levels. Flatten it."
 
-_RESERVED = frozenset({"id", "title", "text"})
 _CONTROL = re.compile("[\0-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 
 
@@ -30,6 +29,11 @@ class ReadOptions:
 
     id_field: str | None = None
     text_fields: tuple[str, ...] = ()
+
+    def known_keys(self, keys: Iterable[str]) -> int:
+        """How many of `keys` name an id, a title or a text."""
+        names = (*ID_KEYS, *TITLE_KEYS, *TEXT_KEYS, *self.text_fields, self.id_field or "id")
+        return len({name.casefold() for name in names} & {key.casefold() for key in keys})
 
 
 class WrittenFloat(float):
@@ -64,19 +68,20 @@ def layout_of(keys: tuple[str, ...], id_field: str | None, text_fields: tuple[st
     absent = frozenset(name for name, key in zip(text_fields, found, strict=False) if key is None)
     text = tuple(key for key in dict.fromkeys(found) if key is not None and key != title)
     # Keys that are joined into one text stay fields too, as the text cannot be taken apart.
-    used = {id_key, title, *(text if len(found) == 1 else ())}
-    fields = {
-        key: unused_name(f"original_{key}", keys) if key in _RESERVED else key
-        for key in keys
-        if key not in used
-    }
+    used = {id_key, title, *(key for key in text if len(found) == 1 or key == "text")}
+    fields = {key: field_name(key, keys) for key in keys if key not in used}
     return Layout(id_key, title, text, fields, bool(text or text_fields), absent)
+
+
+def field_name(key: str, keys: Collection[str]) -> str:
+    """The name to keep `key` under. A document's own id, title and text have first claim."""
+    return unused_name(f"original_{key}", keys) if key in ("id", "title", "text") else key
 
 
 def make_document(
     record: Mapping[str, Any], layout: Layout, default_id: str, source: str, line: int
 ) -> Document:
-    """The document of a record that has been through `plain`, or needs no such care."""
+    """The document of a record whose keys and top-level strings are as `cleaned` leaves them."""
     id_key, title_key, text_keys, names, text_is_named, _ = layout
     fields = {name: plain(record[key], 2) for key, name in names.items()} if names else {}
     if len(text_keys) == 1:
@@ -88,6 +93,16 @@ def make_document(
     title = "" if title_key is None else _as_text(record[title_key])
     id = default_id if id_key is None else checked_id(record[id_key])
     return Document(id, text, title, fields, "record", source, line)
+
+
+def cleaned(record: Mapping[Any, Any]) -> dict[str, Any]:
+    """A record from a program or a lenient parser, made fit for `make_document`."""
+    keyed = _string_keyed(record)
+    for key, value in keyed.items():
+        if isinstance(value, str):
+            check_size(len(value))
+            keyed[key] = plain(value)
+    return keyed
 
 
 def checked_id(value: object) -> str:
@@ -107,13 +122,13 @@ def checked_id(value: object) -> str:
 
 def plain(value: Any, depth: int = 1) -> Any:
     """`value` in the types that JSON has."""
-    if isinstance(value, enum.Enum):
-        value = value.value
+    if type(value) is str:
+        return _valid(value)
     match value:
-        case str():
-            return _valid(str(value))
         case None | bool():
             return value
+        case enum.Enum():
+            return plain(value.value, depth)
         case int():
             return int(value)
         case float():
@@ -122,12 +137,14 @@ def plain(value: Any, depth: int = 1) -> Any:
             return plain(float(value))
         case datetime.date() | datetime.time():
             return value.isoformat() if value == value else None  # pandas' NaT equals nothing
+        case str():
+            return _valid(str(value))
         case bytes():
             return value.decode("utf-8", "backslashreplace")
         case Mapping() | list() | tuple() | set() | frozenset() if depth > limits.JSON_DEPTH:
             raise Unreadable(TOO_DEEP)
         case Mapping():
-            return {key: plain(item, depth + 1) for key, item in string_keyed(value).items()}
+            return {key: plain(item, depth + 1) for key, item in _string_keyed(value).items()}
         case list() | tuple():
             return [plain(item, depth + 1) for item in value]
         case set() | frozenset():
@@ -138,11 +155,12 @@ def plain(value: Any, depth: int = 1) -> Any:
     return None if type(value).__name__ == "NAType" else _valid(str(value))
 
 
-def string_keyed(mapping: Mapping[Any, Any]) -> dict[str, Any]:
+def _string_keyed(mapping: Mapping[Any, Any]) -> dict[str, Any]:
     """`mapping` with every key a distinct string."""
     keyed: dict[str, Any] = {}
     for key, value in mapping.items():
-        keyed[unused_name(str(plain(key)), keyed)] = value
+        name = str(plain(key))
+        keyed[unused_name(name, keyed) if name in keyed else name] = value
     return keyed
 
 
@@ -192,13 +210,3 @@ def _valid(text: str) -> str:
         except UnicodeEncodeError:
             return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
     return text
-
-
-def cleaned(record: Mapping[Any, Any]) -> dict[str, Any]:
-    """A record from a program or a lenient parser, made fit for `make_document`."""
-    keyed = string_keyed(record)
-    for key, value in keyed.items():
-        if isinstance(value, str):
-            check_size(len(value))
-            keyed[key] = plain(value)
-    return keyed

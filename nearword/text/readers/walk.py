@@ -52,7 +52,6 @@ def list_files(source: str | Path, exclude: Path | None = None) -> list[SourceFi
 
 
 def _walk(root: str, root_name: str, exclude: Path | None) -> Iterator[SourceFile]:
-    real_root = Path(os.path.realpath(root))
     excluded = exclude.stat() if exclude and exclude.exists() else None
     folders = [(root, root_name)]
     while folders:
@@ -63,9 +62,8 @@ def _walk(root: str, root_name: str, exclude: Path | None) -> Iterator[SourceFil
                 if entry.is_dir(follow_symlinks=False):
                     if not (excluded and os.path.samestat(excluded, Path(entry.path).stat())):
                         folders.append((entry.path, name))
-                elif entry.is_symlink() and not _leads_inside(entry.path, real_root):
-                    continue
-                elif entry.is_file() and is_readable(entry.path):
+                # A link leads out of the folder, or to a file that is listed under its own name.
+                elif entry.is_file(follow_symlinks=False) and is_readable(entry.path):
                     status = entry.stat()
                     if not (excluded and os.path.samestat(excluded, status)):
                         yield SourceFile(entry.path, name, status.st_size, status.st_mtime_ns)
@@ -83,13 +81,3 @@ def _entries(folder: str) -> list[os.DirEntry[str]]:
         if corpus:
             return [min(corpus, key=lambda entry: entry.name)]
     return [entry for name, entry in entries.items() if not name.startswith("~$")]
-
-
-def _leads_inside(link: str, root: Path) -> bool:
-    """Whether a link's target is in the folder, and not in a hidden part of it."""
-    target = Path(os.path.realpath(link))
-    return (
-        target.is_relative_to(root)
-        and not any(part.startswith(".") for part in target.relative_to(root).parts)
-        and target.exists()
-    )

@@ -1,0 +1,152 @@
+"""CSV and TSV, as programs and spreadsheets save them."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import chain, islice, pairwise
+from pathlib import Path
+from typing import BinaryIO
+
+from nearword import limits
+from nearword.text.files import as_utf8, open_binary
+from nearword.text.readers.base import Record, Unreadable, check_size, naming, text_lines
+from nearword.text.readers.records import ReadOptions, unused_name
+
+Row = tuple[int, list[str]]  # the line where it starts, and its cells
+
+_DELIMITERS = "\t,;|"
+_SAMPLE_ROWS = 100
+_MOST_TITLE_ROWS = 20
+_MOST_WORDS_IN_A_NAME = 12
+
+
+def read_rows(path: str | Path) -> Iterator[Row]:
+    """The rows of a CSV or TSV file that are not blank, with no space around their cells."""
+    with naming(path), open_binary(path) as stream:
+        yield from _rows(text_lines(as_utf8(stream, path)), ReadOptions())
+
+
+def read_table(utf8: BinaryIO, options: ReadOptions) -> Iterator[Record]:
+    """A record for each row under the header."""
+    rows = _rows(text_lines(utf8), options)
+    sample = list(islice(rows, _SAMPLE_ROWS))
+    if not sample:
+        return
+    del sample[: _title_rows([cells for _, cells in sample], options)]
+    header = _names_if_headerless([cells for _, cells in sample], options) or sample.pop(0)[1]
+    names: dict[str, bool] = {}  # and whether the header gave it
+    for number, name in enumerate(header, 1):
+        names[unused_name(name or f"column_{number}", names)] = bool(name)
+    unnamed = [name for name, given in names.items() if not given]
+    for line, cells in chain(sample, rows):
+        if any(cells[len(names) :]):
+            raise Unreadable(
+                f"the row has {len(cells)} cells, but the table has {len(names)} columns. "
+                'Put "quotes" around a cell that holds the delimiter.',
+                line,
+            )
+        if cells != header:  # files that were joined repeat it
+            record = dict(zip(names, chain(cells, [""] * (len(names) - len(cells))), strict=False))
+            for name in unnamed:
+                if not record[name]:
+                    del record[name]
+            yield line, record
+
+
+def looks_like_table(head: str, options: ReadOptions, needs_header: bool) -> bool:
+    """Whether text with no telling name starts with even rows, under a header or with tabs."""
+    lines = head.splitlines(keepends=True)[:_SAMPLE_ROWS]
+    for delimiter in _DELIMITERS:
+        if lines and delimiter in lines[0]:
+            header, *rows = _sample(lines, delimiter) or [[]]
+            even = len(header) > 1 and all(len(row) == len(header) for row in rows[:-1] or rows)
+            if even and (options.known_keys(header) > 1 or not needs_header):
+                return bool(options.known_keys(header)) or delimiter == "\t"
+    return False
+
+
+def _rows(lines: Iterator[str], options: ReadOptions) -> Iterator[Row]:
+    csv.field_size_limit(max(csv.field_size_limit(), limits.DOCUMENT_BYTES))
+    head = list(islice(lines, _SAMPLE_ROWS))
+    if head and (declared := re.fullmatch(r'"?sep=([\t,;|])"?\W*', head[0])):  # Excel's hint
+        delimiter, head[0] = declared[1], "\n"
+    else:
+        delimiter = max(_DELIMITERS, key=lambda each: _fit(_sample(head, each), options))
+    return _split(chain(head, lines), delimiter)
+
+
+def _fit(rows: list[list[str]], options: ReadOptions) -> tuple[int, int]:
+    """How well a delimiter did: the names it found in a header, then the rows of one width."""
+    known = max(map(options.known_keys, rows[:_MOST_TITLE_ROWS]), default=0)
+    widths = Counter(len(row) for row in rows if len(row) > 1)
+    if rows and len(rows[0]) == 1 and not widths:
+        return known, len(rows) // 2  # one column is likelier than a few rows that split
+    return known, max(widths.values(), default=0)
+
+
+def _sample(lines: list[str], delimiter: str) -> list[list[str]]:
+    rows: list[list[str]] = []
+    with suppress(Unreadable):  # the wrong delimiter, or a cell that goes on past the sample
+        for _, cells in _split(iter(lines), delimiter):
+            rows.append(cells)
+    return rows
+
+
+def _split(lines: Iterator[str], delimiter: str) -> Iterator[Row]:
+    numbered = enumerate(pairwise(chain(lines, [""])), 1)
+    width = 0
+    for number, (line, following) in numbered:
+        cells = line.split(delimiter)
+        if '"' in line and any(cell.lstrip(" ").startswith('"') for cell in cells):
+            # Many TSV files quote nothing, so there a quote cannot join two complete rows.
+            tabs = line.count("\t")
+            alone = delimiter == "\t" and tabs >= max(1, width - 1)
+            alone = alone and (not following or following.count("\t") == tabs)
+            rest = () if alone else (line for _, (line, _) in numbered)
+            reader = csv.reader(
+                chain([line], rest), delimiter=delimiter, skipinitialspace=True, strict=True
+            )
+            try:
+                cells = next(reader)
+            except csv.Error as error:
+                if delimiter != "\t" or reader.line_num > 1:
+                    raise Unreadable(
+                        f"a quoted cell does not end as it should ({error}). "
+                        'Close the quote, and write a quote within a cell as "".',
+                        number,
+                    ) from error
+            check_size(sum(map(len, cells)), number)
+        cells = [cell.strip() for cell in cells]
+        if any(cells):
+            width = len(cells)
+            yield number, cells
+
+
+def _title_rows(rows: list[list[str]], options: ReadOptions) -> int:
+    """How many rows stand above the table. They are narrower, or come before a clear header."""
+    widths = [max(place for place, cell in enumerate(row, 1) if cell) for row in rows]
+    known = [options.known_keys(row) for row in rows[:_MOST_TITLE_ROWS]]
+    if max(known) > 1:
+        return known.index(max(known))
+    usual = Counter(reversed(widths)).most_common(1)[0][0]
+    for place, (width, names) in enumerate(zip(widths, known, strict=False)):
+        if width >= usual or names:
+            return place
+    return 0
+
+
+def _names_if_headerless(rows: list[list[str]], options: ReadOptions) -> list[str]:
+    """Names for the columns if the first row is data: it is numbered like the next, or is prose."""
+    first = rows[0]
+    if options.known_keys(first):
+        return []
+    shapes = {re.sub(r"\d+", "0", row[0]) for row in rows[:2]}
+    numbered = len(shapes) == 1 and "0" in shapes.pop()
+    prose = len(first) <= 2 and len(first[-1].split()) > _MOST_WORDS_IN_A_NAME
+    if not (numbered or prose):
+        return []
+    if len(first) == 2 and len({row[0] for row in rows}) == len(rows):
+        return ["id", "text"]
+    return [""] * len(first)
