@@ -15,6 +15,8 @@ Weighting = Literal["raw", "log", "ppmi", "coals"]
 LANGUAGE_MODELS = ("nnlm", "rnnlm")
 PROBABILITY_LOSSES = ("softmax", "hierarchical", "nce")
 SAMPLING_LOSSES = ("negative", "nce", "hinge")
+DEFAULT_DIM = 100
+DEFAULT_WINDOW = 5
 CUDA_MAX_DIM = 512
 
 _WORD2VEC = ("skipgram", "cbow")

@@ -63,10 +63,15 @@ def run_epochs(
             ]
             total, count = np.sum(map_threads(run, jobs, threads), axis=0)
             losses.append(float(total / max(count, 1)))
-            log.debug("Epoch %d of %d: loss %.4f", len(losses), options.epochs, losses[-1])
             if losses[-1] > 20 + 2 * min(loss.most_targets, 1000):
                 raise _diverged(options)
     return tuple(losses)
+
+
+def report_losses(model: str, losses: tuple[float, ...]) -> None:
+    """Tell the user how training went."""
+    if losses:
+        log.info("Loss of %s by epoch: %s", model, " ".join(f"{loss:.4g}" for loss in losses))
 
 
 def check_finite(options: TrainingOptions, *matrices: Floats) -> None:

@@ -2,21 +2,19 @@
 
 from collections.abc import Callable, Iterable
 from importlib import import_module
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from nearword.embeddings.options import TrainingOptions
+from nearword.embeddings.options import DEFAULT_DIM, DEFAULT_WINDOW, TrainingOptions
+from nearword.embeddings.phrases import learn_phrases
+from nearword.embeddings.schedule import report_losses
+from nearword.embeddings.vectors import WordVectors
 from nearword.embeddings.weights import Weights
 from nearword.errors import InputError
 from nearword.text.stream import TokenStream
 from nearword.text.tokeniser import tokenise
 
-if TYPE_CHECKING:
-    from nearword.embeddings.vectors import WordVectors
-
-DEFAULT_DIM = 100
-DEFAULT_WINDOW = 5
+_DEFAULTS = TrainingOptions()
 # Each model's module and function, imported only when chosen.
 _TRAINERS = {
     "skipgram": ("embeddings.word2vec", "train_word2vec"),
@@ -37,3 +35,24 @@ def train(stream: TokenStream, options: TrainingOptions) -> Weights:
     module, name = _TRAINERS[options.model]
     trainer: Callable[..., Weights] = getattr(import_module(f"nearword.{module}"), name)
     return trainer(stream, options)
+
+
+def train_words(texts: Iterable[str], options: TrainingOptions = _DEFAULTS) -> WordVectors:
+    """Vectors for the words of these texts, lower-cased and unstemmed, commonest first."""
+    check_device(options)
+    stream = tokenise([texts] if isinstance(texts, str) else texts)
+    if not len(stream.tokens):
+        raise InputError("the sources hold no words to train on")
+    if options.phrases:
+        stream = learn_phrases(stream).join(stream)
+    min_count = options.min_count or int(np.clip(len(stream.tokens) // 20_000, 1, 5))
+    if min_count > (most := stream.counts.max()):
+        raise InputError(f"no word occurs {min_count} times. Try --min-count {most} or lower.")
+    stream = stream.frequent(min_count)
+    weights = train(stream, options)
+    report_losses(options.model, weights.losses)
+    return WordVectors(stream.vocabulary, weights.vectors)
+
+
+def check_device(options: TrainingOptions) -> None:
+    """Fail now, rather than after reading the text, if the device is not there."""
