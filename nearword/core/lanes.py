@@ -160,13 +160,14 @@ def exp(_: Any, power: Any) -> Any:
             held = builder.select(builder.fcmp_ordered(beyond, held, limit), limit, held)
         twos = builder.fmul(held, _all(math.log2(math.e)))
         rounder = _all(1.5 * 2**23)  # adding this leaves the nearest integer in the low bits
-        shifted = builder.fadd(twos, rounder)
-        rest = builder.fsub(twos, builder.fsub(shifted, rounder))
+        shifted = builder.bitcast(builder.fadd(twos, rounder), _INTS)
+        whole = builder.sub(shifted, builder.bitcast(rounder, _INTS))
+        rest = builder.fsub(twos, builder.sitofp(whole, _FLOATS))
         series = _all(math.log(2) ** 5 / math.factorial(5))
         for degree in reversed(range(5)):
             term = _all(math.log(2) ** degree / math.factorial(degree))
             series = _call(builder, f"llvm.fmuladd.v{WIDTH}f32", _FLOATS, [series, rest, term])
-        exponent = builder.shl(builder.bitcast(shifted, _INTS), ir.Constant(_INTS, [23] * WIDTH))
+        exponent = builder.shl(whole, ir.Constant(_INTS, [23] * WIDTH))
         return builder.bitcast(builder.add(builder.bitcast(series, _INTS), exponent), _FLOATS)
 
     return _LANES(_LANES), emit
