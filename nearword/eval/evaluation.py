@@ -1,0 +1,119 @@
+"""One run, measured against judgments."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from statistics import fmean
+
+from nearword.errors import InputError
+from nearword.eval.ids import by_position, match_topics, some, trec_ids
+from nearword.eval.measures import (
+    DEFAULT_MEASURES,
+    JudgedRanking,
+    Measure,
+    Measures,
+    parse_measures,
+)
+from nearword.eval.qrels import Qrels, read_qrels
+from nearword.eval.runs import Run, ranked, read_run
+from nearword.progress import log
+from nearword.text.files import place
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """How well one system did on every judged topic."""
+
+    rankings: Mapping[str, JudgedRanking]
+    measures: list[Measure]
+
+    @cached_property
+    def per_topic(self) -> dict[str, dict[str, float]]:
+        """Each measure's value on each topic, as `per_topic["AP"]["301"]`."""
+        return {
+            str(measure): {topic: measure(ranking) for topic, ranking in self.rankings.items()}
+            for measure in self.measures
+        }
+
+    @cached_property
+    def means(self) -> dict[str, float]:
+        """Each measure's mean over the topics, as `means["nDCG@10"]`."""
+        return {measure: fmean(values.values()) for measure, values in self.per_topic.items()}
+
+    def interpolated_precision(self) -> list[float]:
+        """The mean precision at recall 0, 0.1, ... 1."""
+        level = self.measures[0].level
+        curves = (ranking.interpolated_precision(level) for ranking in self.rankings.values())
+        return [fmean(precisions) for precisions in zip(*curves, strict=True)]
+
+
+class Assessor:
+    """The judgments of the topics that a run or a topics file has, under either side's ids."""
+
+    def __init__(self, qrels: Qrels | str | Path, topics: Collection[str], source: str) -> None:
+        if not isinstance(qrels, Mapping):
+            qrels = read_qrels(qrels)
+        if not qrels:
+            raise InputError("there are no judgments. Give at least one judged topic.")
+        self.asked_as = match_topics(topics, qrels, source)
+        self._grades = {
+            topic: dict(zip(trec_ids(grades), grades.values(), strict=True))
+            for topic, grades in qrels.items()
+        }
+
+    def judge(self, topic: str, ranking: Collection[str]) -> JudgedRanking:
+        """Grade the document ids that were ranked for a judged topic."""
+        return JudgedRanking.of(trec_ids(ranking), self._grades[topic])
+
+    def evaluation(self, judged: Mapping[str, JudgedRanking], measures: Measures) -> Evaluation:
+        """These rankings, and an empty one for each judged topic that has none."""
+        rankings = {topic: judged.get(topic) or self.judge(topic, ()) for topic in self._grades}
+        return Evaluation(rankings, parse_measures(measures))
+
+    def warn_of_no_judged_hit(self, source: str, hits: Collection[str]) -> None:
+        """Show ids from both sides, as the likely cause is that they are written differently."""
+        judged = list(next(iter(self._grades.values())))
+        log.warning(
+            f"no hit of {source} is judged. Do both name the documents in the same way? "
+            f"Hits: {some(list(hits)[:3]) or 'none'}. Judged: {some(judged[:3])}."
+        )
+
+
+def evaluate(
+    qrels: Qrels | str | Path,
+    run: Run | str | Path,
+    measures: Measures = DEFAULT_MEASURES,
+    *,
+    number_by_position: bool = False,
+    skip_own_id: bool = False,
+) -> Evaluation:
+    """Measure a run as `trec_eval -c` does: a judged topic with no hits counts as 0.
+
+    `qrels` and `run` are files, or mappings from topic to document to grade or score.
+    `skip_own_id` drops a hit that has its topic's id.
+    """
+    measures = parse_measures(measures)
+    source = "the run"
+    if not isinstance(run, Mapping):
+        source, run = place(run), read_run(run)
+    rankings = {topic: ranked(scores) for topic, scores in run.items()}
+    if skip_own_id:
+        for topic, ranking in rankings.items():
+            if topic in run[topic]:
+                ranking.remove(topic)
+    assessor = Assessor(qrels, by_position(run) if number_by_position else run, source)
+    if number_by_position:
+        rankings = by_position(rankings)
+    judged = {
+        topic: assessor.judge(topic, rankings[asked]) for topic, asked in assessor.asked_as.items()
+    }
+    evaluation = assessor.evaluation(judged, measures)
+    if number_by_position and len(judged) < len(evaluation.rankings):
+        raise InputError(
+            f"{source} lacks some topics, so the positions of the others are unknown. "
+            "Write it again with `nearword run --number-by-position`."
+        )
+    if not any(ranking.hits for ranking in judged.values()):
+        assessor.warn_of_no_judged_hit(source, next(iter(rankings.values()), []))
+    return evaluation
