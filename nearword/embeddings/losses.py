@@ -1,180 +1,240 @@
-"""The losses. Each chooses output rows for a word, and turns their scores into errors.
+"""The losses, as interchangeable parts of the update step. Each has four compiled methods:
 
-An error is minus the loss's derivative by a score. Three losses are sums of logistic
-regressions, and differ only in their targets, labels and offsets.
+    draw       look ahead to the next step's noise words
+    choose     list the output rows that predicting a word involves
+    value      the loss of one input, from the scores of those rows
+    to_errors  replace the scores by minus the loss's derivatives, times the rate
+
+A kernel is compiled with the one loss that it is given.
 """
 
 import math
-from typing import NamedTuple
+from functools import wraps
+from typing import Any, NamedTuple
 
 import numpy as np
+from numba import extending, types
 
-from nearword.arrays import Bytes, Floats, Ids, Ints
+from nearword.arrays import Array, Bytes, Floats, Ids, Ints
 from nearword.core.jit import inlined
 from nearword.core.lanes import WIDTH, exp, load, prefetch_row, splat, store, total
 from nearword.core.random import State, advance, alias_table, weighted
 from nearword.embeddings.huffman import huffman_paths
 from nearword.embeddings.options import LossName
 
-NEGATIVE, NCE, HIERARCHICAL, HINGE, SOFTMAX = range(5)
-_KINDS = {
-    "negative": NEGATIVE,
-    "nce": NCE,
-    "hierarchical": HIERARCHICAL,
-    "hinge": HINGE,
-    "softmax": SOFTMAX,
-}
 MARGIN = 1.0
 NOISE_POWER = 0.75
 
 
-class Loss(NamedTuple):
-    """A loss and its tables. Those that it does not use are empty."""
-
-    kind: int
-    most_targets: int
-    noise: Ids  # an alias table
-    offsets: Floats  # added to each word's score
-    path_starts: Ints
-    path_nodes: Ids
-    path_turns: Bytes
-
-
 class Targets(NamedTuple):
-    """One thread's scratch space for the output rows of a step."""
+    """One thread's room for the output rows of a step. Each array has a lane to spare."""
 
     rows: Ids
     labels: Floats
-    offsets: Floats
+    offsets: Floats  # added to the scores
     next_noise: Ids  # drawn a step early, so that its rows arrive in time
-
-
-def make_loss(name: LossName, counts: Ints, negative: int | None) -> Loss:
-    """The tables of a loss, for words with these counts, commonest first."""
-    noise, offsets = np.zeros((0, 2), np.uint32), np.zeros(len(counts))
-    paths = np.zeros(0, np.int64), np.zeros(0, np.uint32), np.zeros(0, np.uint8)
-    if name == "hierarchical":
-        paths = huffman_paths(counts)
-        most_targets = int(np.diff(paths[0]).max())
-    elif name == "softmax":
-        most_targets, offsets = len(counts), log_prior(counts)
-    else:
-        assert negative is not None
-        weights = counts**NOISE_POWER
-        most_targets, noise = 1 + negative, alias_table(weights)
-        if name == "nce":
-            offsets = log_prior(counts) - np.log(negative * weights / weights.sum())
-    return Loss(_KINDS[name], most_targets, noise, offsets.astype(np.float32), *paths)
-
-
-def log_prior(counts: Ints) -> Floats:
-    """The fixed bias of `softmax` and `nce`, with which they start out as the unigram model."""
-    return np.log(counts / counts.sum()).astype(np.float32)
+    scores: Floats  # a row for each input
 
 
 @inlined
-def draw_noise(loss: Loss, targets: Targets, outputs: Floats, state: State) -> State:
-    """Draw the noise words of the next step."""
-    if len(loss.noise):
-        for j in range(1, loss.most_targets):
-            state = advance(state)
-            targets.next_noise[j] = weighted(state, loss.noise)
-            prefetch_row(outputs, targets.next_noise[j])
+def _draw_noise(self: Any, targets: Targets, outputs: Floats, state: State) -> State:
+    for j in range(1, self.most_targets):
+        state = advance(state)
+        targets.next_noise[j] = noise = weighted(state, self.noise)
+        prefetch_row(outputs, noise)
     return state
 
 
 @inlined
-def choose_targets(loss: Loss, word: int, targets: Targets) -> int:
-    """Fill in the targets for predicting `word`. Returns how many there are."""
-    rows, labels, offsets, next_noise = targets
-    count = loss.most_targets
-    if loss.kind == HIERARCHICAL:
-        start = loss.path_starts[word]
-        count = loss.path_starts[word + 1] - start
-        for j in range(count):
-            rows[j], labels[j] = loss.path_nodes[start + j], loss.path_turns[start + j]
-    elif loss.kind == SOFTMAX:
-        for j in range(count):
-            rows[j], labels[j], offsets[j] = j, j == word, loss.offsets[j]
-    else:
-        rows[0], labels[0], count = word, 1, 1
-        for j in range(1, loss.most_targets):
-            rows[count] = next_noise[j]
-            count += next_noise[j] != word or loss.kind == NCE  # NCE's noise must stay unbiased
-        if loss.kind == NCE:
-            for j in range(count):
-                offsets[j] = loss.offsets[rows[j]]
+def _draw_nothing(self: Any, targets: Targets, outputs: Floats, state: State) -> State:
+    return state
+
+
+@inlined
+def _choose_word_and_others(self: Any, word: int, targets: Targets) -> int:
+    targets.rows[0], targets.labels[0], count = word, 1, 1
+    for noise in targets.next_noise[1 : self.most_targets]:
+        targets.rows[count] = noise
+        count += noise != word
     return count
 
 
 @inlined
-def loss_value(loss: Loss, targets: Targets, count: int, scores: Floats, i: int) -> float:
-    """The loss of input `i`, given the scores of its targets."""
+def _logistic_value(self: Any, targets: Targets, count: int, i: int) -> float:
     value = 0.0
-    if loss.kind == HINGE:
-        for j in range(1, count):
-            value += max(MARGIN - scores[i, 0] + scores[i, j], 0.0)
-    elif loss.kind == SOFTMAX:
-        best, mass = _best(targets, count, scores, i), 0.0
-        for j in range(count):
-            logit = scores[i, j] + targets.offsets[j] - best
-            mass += math.exp(logit)
-            value -= targets.labels[j] * logit
-        value += math.log(mass)
-    else:
-        for j in range(count):
-            against = (scores[i, j] + targets.offsets[j]) * (1.0 - 2.0 * targets.labels[j])
-            value += max(against, 0.0) + math.log1p(math.exp(-abs(against)))
+    for j in range(count):
+        against = (targets.scores[i, j] + targets.offsets[j]) * (1.0 - 2.0 * targets.labels[j])
+        value += max(against, 0.0) + math.log1p(math.exp(-abs(against)))
     return value
 
 
 @inlined
-def to_errors(
-    loss: Loss, targets: Targets, count: int, scores: Floats, inputs: int, rate: float
-) -> None:
-    """Replace the scores of each input by `rate` times their errors. Past `count` lies junk."""
-    if loss.kind == HINGE:
-        for i in range(inputs):
-            _hinge_errors(count, scores, i, rate)
-    elif loss.kind == SOFTMAX:
-        for i in range(inputs):
-            _softmax_errors(targets, count, scores, i, rate)
-    else:
-        for j in range(0, count, WIDTH):
-            # label - sigmoid(x) = label - 1 + 1 / (1 + exp(x))
-            base = splat(rate) * (load(targets.labels, j) - splat(1))
-            offsets = load(targets.offsets, j)
-            for i in range(inputs):
-                at = i * scores.shape[1] + j
-                store(scores, at, base + splat(rate) / (splat(1) + exp(load(scores, at) + offsets)))
-
-
-@inlined
-def _hinge_errors(count: int, scores: Floats, i: int, rate: float) -> None:
-    floor, scores[i, 0] = scores[i, 0] - MARGIN, 0
-    for j in range(1, count):
-        scores[i, j] = -rate if scores[i, j] > floor else 0
-        scores[i, 0] -= scores[i, j]
-
-
-@inlined
-def _softmax_errors(targets: Targets, count: int, scores: Floats, i: int, rate: float) -> None:
-    best, mass, start = splat(_best(targets, count, scores, i)), splat(0), i * scores.shape[1]
-    for j in range(count, count + WIDTH):
-        scores[i, j] = -np.inf
+def _logistic_errors(self: Any, targets: Targets, count: int, inputs: int, rate: float) -> None:
+    scores = targets.scores
     for j in range(0, count, WIDTH):
-        weights = exp(load(scores, start + j) + load(targets.offsets, j) - best)
-        store(scores, start + j, weights)
-        mass = mass + weights
-    share = splat(1 / total(mass))
-    for j in range(0, count, WIDTH):
-        errors = load(targets.labels, j) - share * load(scores, start + j)
-        store(scores, start + j, splat(rate) * errors)
+        # label - sigmoid(x) = label - 1 + 1 / (1 + exp(x))
+        base, offsets = splat(rate) * (load(targets.labels, j) - splat(1)), load(targets.offsets, j)
+        for i in range(inputs):
+            at = i * scores.shape[1] + j
+            store(scores, at, base + splat(rate) / (splat(1) + exp(load(scores, at) + offsets)))
+
+
+class NegativeSampling(NamedTuple):
+    """Tell the word from noise words, by logistic regression."""
+
+    most_targets: int
+    noise: Ids  # an alias table
+
+    draw = _draw_noise
+    choose = _choose_word_and_others
+    value = _logistic_value
+    to_errors = _logistic_errors
+
+
+class NoiseContrastive(NamedTuple):
+    """The same, but corrected for the noise, so that scores approach the softmax's."""
+
+    most_targets: int
+    noise: Ids
+    offsets: Floats
+
+    draw = _draw_noise
+    value = _logistic_value
+    to_errors = _logistic_errors
+
+    @inlined
+    def choose(self, word: int, targets: Targets) -> int:
+        targets.labels[0] = 1
+        for j in range(self.most_targets):  # the word itself may be noise, or that would be biased
+            targets.rows[j] = targets.next_noise[j] if j else word
+            targets.offsets[j] = self.offsets[targets.rows[j]]
+        return self.most_targets
+
+
+class Hierarchical(NamedTuple):
+    """Predict each turn on the way to the word in a Huffman tree."""
+
+    most_targets: int
+    starts: Ints
+    nodes: Ids
+    turns: Bytes
+
+    draw = _draw_nothing
+    value = _logistic_value
+    to_errors = _logistic_errors
+
+    @inlined
+    def choose(self, word: int, targets: Targets) -> int:
+        start = self.starts[word]
+        count: int = self.starts[word + 1] - start
+        for j in range(count):
+            targets.rows[j], targets.labels[j] = self.nodes[start + j], self.turns[start + j]
+        return count
+
+
+class Hinge(NamedTuple):
+    """The word must beat each noise word by a margin."""
+
+    most_targets: int
+    noise: Ids
+
+    draw = _draw_noise
+    choose = _choose_word_and_others
+
+    @inlined
+    def value(self, targets: Targets, count: int, i: int) -> float:
+        value = 0.0
+        for j in range(1, count):
+            value += max(MARGIN - targets.scores[i, 0] + targets.scores[i, j], 0.0)
+        return value
+
+    @inlined
+    def to_errors(self, targets: Targets, count: int, inputs: int, rate: float) -> None:
+        for row in targets.scores[:inputs]:
+            floor, row[0] = row[0] - MARGIN, 0
+            for j in range(1, count):
+                row[j] = -rate * (row[j] > floor)
+                row[0] -= row[j]
+
+
+class Softmax(NamedTuple):
+    """Cross-entropy over the whole vocabulary."""
+
+    most_targets: int
+    offsets: Floats
+
+    draw = _draw_nothing
+
+    @inlined
+    def choose(self, word: int, targets: Targets) -> int:
+        for j in range(self.most_targets):
+            targets.rows[j], targets.labels[j], targets.offsets[j] = j, j == word, self.offsets[j]
+        return self.most_targets
+
+    @inlined
+    def value(self, targets: Targets, count: int, i: int) -> float:
+        best, mass, value = _best_logit(targets, count, i), 0.0, 0.0
+        for j in range(count):
+            logit = targets.scores[i, j] + targets.offsets[j] - best
+            mass += math.exp(logit)
+            value -= targets.labels[j] * logit
+        return value + math.log(mass)
+
+    @inlined
+    def to_errors(self, targets: Targets, count: int, inputs: int, rate: float) -> None:
+        for i in range(inputs):
+            row, best, mass = targets.scores[i], splat(_best_logit(targets, count, i)), splat(0)
+            store(row, count, splat(-np.inf))
+            for j in range(0, count, WIDTH):
+                store(row, j, exp(load(row, j) + load(targets.offsets, j) - best))
+                mass = mass + load(row, j)
+            share = splat(1 / total(mass))
+            for j in range(0, count, WIDTH):
+                store(row, j, splat(rate) * (load(targets.labels, j) - share * load(row, j)))
 
 
 @inlined
-def _best(targets: Targets, count: int, scores: Floats, i: int) -> float:
-    best: float = scores[i, 0] + targets.offsets[0]
+def _best_logit(targets: Targets, count: int, i: int) -> float:
+    best: float = targets.scores[i, 0] + targets.offsets[0]
     for j in range(count):
-        best = max(best, scores[i, j] + targets.offsets[j])
+        best = max(best, targets.scores[i, j] + targets.offsets[j])
     return best
+
+
+Loss = NegativeSampling | NoiseContrastive | Hierarchical | Hinge | Softmax
+
+
+def make_loss(name: LossName, counts: Ints, negative: int | None) -> Loss:
+    """A loss for words with these counts, which are all above zero."""
+    if name == "hierarchical":
+        starts, nodes, turns = huffman_paths(counts)
+        return Hierarchical(int(np.diff(starts).max()), starts, nodes, turns)
+    if name == "softmax":
+        return Softmax(len(counts), log_prior(counts))
+    assert negative is not None
+    weights = counts**NOISE_POWER
+    sampling = 1 + int(negative), alias_table(weights)
+    if name == "nce":
+        offsets = log_prior(counts) - log_prior(weights) - math.log(negative)
+        return NoiseContrastive(*sampling, offsets)
+    return Hinge(*sampling) if name == "hinge" else NegativeSampling(*sampling)
+
+
+def log_prior(counts: Array) -> Floats:
+    """The fixed bias of `softmax` and `nce`, with which they start out as the unigram model."""
+    return np.log(counts / counts.sum()).astype(np.float32)
+
+
+def _expose_to_kernels(name: str) -> None:
+    """numba knows a named tuple's fields, but has to be told of its methods."""
+    example = getattr(NegativeSampling, name)
+    options = dict(example.targetoptions)
+
+    @extending.overload_method(types.NamedTuple, name, jit_options=options, strict=False)
+    @wraps(example.py_func)
+    def look_up(loss_type: Any, *arguments: Any) -> Any:
+        return getattr(loss_type.instance_class, name).py_func
+
+
+for _name in ("draw", "choose", "value", "to_errors"):
+    _expose_to_kernels(_name)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nearword.arrays import Array, Floats
+from nearword.arrays import Array, Floats, Ints
 from nearword.core.threads import blocks, map_threads, thread_count
 from nearword.embeddings.losses import Loss
 from nearword.embeddings.options import TrainingOptions
@@ -26,6 +26,11 @@ class Job(NamedTuple):
     stop: int
     rate: float
     seed: int
+
+    def row_ends(self, starts: Ints) -> Ints:
+        """Where the rows inside the stretch end, counted from its start."""
+        inside = starts[slice(*np.searchsorted(starts, [self.start + 1, self.stop]))]
+        return np.append(inside, self.stop) - self.start
 
 
 def training_threads(tokens: int, options: TrainingOptions) -> int:

@@ -12,14 +12,7 @@ from nearword.arrays import Array, Floats, Ids
 from nearword.core.jit import inlined
 from nearword.core.lanes import WIDTH, Lanes, aligned_zeros, fma, load, splat, store, totals
 from nearword.core.random import State
-from nearword.embeddings.losses import (
-    Loss,
-    Targets,
-    choose_targets,
-    draw_noise,
-    loss_value,
-    to_errors,
-)
+from nearword.embeddings.losses import Loss, Targets
 
 GROUP = 6
 
@@ -27,9 +20,7 @@ GROUP = 6
 class Scratch(NamedTuple):
     """One thread's working space."""
 
-    inputs: Ids  # the rows that predict
     targets: Targets
-    scores: Floats  # inputs by targets; then their errors
     tally: Array  # the sum of the losses measured, and their number
 
 
@@ -37,15 +28,15 @@ def make_scratch(loss: Loss, most_inputs: int) -> Scratch:
     """Room for steps of up to this many inputs."""
     room = loss.most_targets + WIDTH
     (rows, noise), (labels, offsets) = np.zeros((2, room), np.uint32), aligned_zeros(2, room)
-    targets, scores = Targets(rows, labels, offsets, noise), aligned_zeros(most_inputs, room)
-    return Scratch(np.zeros(most_inputs, np.uint32), targets, scores, np.zeros(2))
+    scores = aligned_zeros(most_inputs, room)
+    return Scratch(Targets(rows, labels, offsets, noise, scores), np.zeros(2))
 
 
 @inlined
 def step(
     vectors: Floats,
     changes: Floats,
-    inputs: int,
+    inputs: Ids,
     word: int,
     outputs: Floats,
     loss: Loss,
@@ -54,27 +45,27 @@ def step(
     scratch: Scratch,
     state: State,
 ) -> State:
-    """Descend the loss of predicting `word` from the rows `scratch.inputs[:inputs]` of `vectors`.
+    """Descend the loss of predicting `word` from each of the rows `inputs` of `vectors`.
 
     `outputs` move in place. The inputs' moves are added to the same rows of `changes`.
     """
-    targets, scores = scratch.targets, scratch.scores
-    count = choose_targets(loss, word, targets)
-    state = draw_noise(loss, targets, outputs, state)
+    targets, scores = scratch.targets, scratch.targets.scores
+    count = loss.choose(word, targets)
+    state = loss.draw(targets, outputs, state)
     for first in range(0, count, GROUP):
         starts = _starts(targets.rows, first, count, outputs.shape[1])
-        _score(vectors, scratch.inputs, inputs, outputs, starts, scores, first)
+        _score(vectors, inputs, outputs, starts, scores, first)
     if measure:
-        for i in range(inputs):
-            scratch.tally[0] += loss_value(loss, targets, count, scores, i)
-        scratch.tally[1] += inputs
-    to_errors(loss, targets, count, scores, inputs, rate)
+        for i in range(len(inputs)):
+            scratch.tally[0] += loss.value(targets, count, i)
+        scratch.tally[1] += len(inputs)
+    loss.to_errors(targets, count, len(inputs), rate)
     if count % GROUP:
-        for i in range(inputs):
+        for i in range(len(inputs)):
             store(scores, i * scores.shape[1] + count, splat(0))
     for first in range(0, count, GROUP):
         starts = _starts(targets.rows, first, count, outputs.shape[1])
-        _move(vectors, changes, scratch.inputs, inputs, outputs, starts, scores, first)
+        _move(vectors, changes, inputs, outputs, starts, scores, first)
     return state
 
 
@@ -95,16 +86,15 @@ def _starts(rows: Ids, first: int, count: int, stride: int) -> tuple[int, ...]:
 @inlined
 def _score(
     vectors: Floats,
-    rows: Ids,
-    inputs: int,
+    inputs: Ids,
     outputs: Floats,
     starts: tuple[int, ...],
     scores: Floats,
     first: int,
 ) -> None:
     stride = outputs.shape[1]
-    for i in range(inputs):
-        row = rows[i] * stride
+    for i in range(len(inputs)):
+        row = inputs[i] * stride
         s0 = s1 = s2 = s3 = s4 = s5 = splat(0)
         for column in range(0, stride, WIDTH):
             x = load(vectors, row + column)
@@ -118,8 +108,7 @@ def _score(
 def _move(
     vectors: Floats,
     changes: Floats,
-    rows: Ids,
-    inputs: int,
+    inputs: Ids,
     outputs: Floats,
     starts: tuple[int, ...],
     errors: Floats,
@@ -129,8 +118,8 @@ def _move(
     for column in range(0, stride, WIDTH):
         t0, t1, t2, t3, t4, t5 = _load_group(outputs, starts, column)
         m0 = m1 = m2 = m3 = m4 = m5 = splat(0)
-        for i in range(inputs):
-            place = rows[i] * stride + column
+        for i in range(len(inputs)):
+            place = inputs[i] * stride + column
             x, moved = load(vectors, place), load(changes, place)
             moved, m0 = _exchange(errors[i, at], x, t0, moved, m0)
             moved, m1 = _exchange(errors[i, at + np.uint64(1)], x, t1, moved, m1)

@@ -1,5 +1,6 @@
 """Skip-gram and CBOW (Mikolov et al., 2013). They only choose the inputs of each step."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +9,7 @@ from nearword.arrays import Array, Floats, Ids, Ints, read_only
 from nearword.core.jit import inlined, kernel
 from nearword.core.lanes import WIDTH, aligned_zeros, load, prefetch_row, splat, store
 from nearword.core.random import State, advance, below, seeded, uniform
-from nearword.embeddings.losses import Loss, draw_noise, make_loss
+from nearword.embeddings.losses import Loss, make_loss
 from nearword.embeddings.options import TrainingOptions
 from nearword.embeddings.schedule import Job, check_finite, run_epochs, training_threads
 from nearword.embeddings.step import Scratch, make_scratch, step
@@ -27,6 +28,22 @@ class Word2Vec(NamedTuple):
     cbow: bool
 
 
+class _Stretch(NamedTuple):
+    """Some rows of text, and a thread's room to work on them."""
+
+    tokens: Ids
+    row_ends: Ints
+    rate: np.float32
+    seed: int
+    measure_every: int
+    kept: Ids
+    context: Ids
+    # CBOW's one input, its move, and the list of rows that names it.
+    mean: Floats
+    mean_move: Floats
+    mean_row: Ids
+
+
 def train_word2vec(stream: TokenStream, options: TrainingOptions) -> Weights:
     """Train on a stream that has words."""
     size = len(stream.tokens)
@@ -35,39 +52,21 @@ def train_word2vec(stream: TokenStream, options: TrainingOptions) -> Weights:
         negative=5,
         sample=1e-3,
         epochs=int(np.clip(2e6 / size, 5, 50)),
-        rate=0.05 if options.model == "cbow" else 0.025,
+        rate=0.075 if options.model == "cbow" else 0.025,
     )
-    model, threads = new_word2vec(stream.counts, options), training_threads(size, options)
-    tokens, starts = read_only(stream.tokens), read_only(stream.starts)
-    measure_every = int(np.clip(size // 4096, 1, 256))
+    model = new_word2vec(stream.counts, options)
+    if options.device == "cuda":
+        from nearword.embeddings.cuda import train_on_gpu
 
-    def work(job: Job) -> Array:
-        inner = starts[slice(*np.searchsorted(starts, [job.start, job.stop]))]
-        ends = np.append(inner, job.stop) - job.start
-        scratch = make_scratch(model.loss, 2 * model.window)
-        kept, bag = (
-            np.empty(job.stop - job.start, np.uint32),
-            aligned_zeros(2, model.vectors.shape[1]),
-        )
-        _train_rows(
-            model,
-            tokens[job.start : job.stop],
-            ends,
-            kept,
-            bag[:1],
-            bag[1:],
-            scratch,
-            np.float32(job.rate),
-            measure_every,
-            job.seed,
-        )
-        return scratch.tally
-
-    job_size = int(np.clip(size // 16, 1000, 50_000))
-    losses = run_epochs(work, size, job_size, threads, model.loss, options)
+        losses, reproducible = train_on_gpu(model, stream, options), False
+    else:
+        threads, job_size = training_threads(size, options), int(np.clip(size // 16, 1000, 50_000))
+        work = partial(train_stretch, model, stream)
+        losses = run_epochs(work, size, job_size, threads, model.loss, options)
+        reproducible = threads == 1
     check_finite(options, model.vectors, model.outputs)
     contexts = None if options.loss == "hierarchical" else model.outputs[:, : options.dim]
-    return Weights(model.vectors[:, : options.dim], contexts, losses, reproducible=threads == 1)
+    return Weights(model.vectors[:, : options.dim], contexts, losses, reproducible)
 
 
 def new_word2vec(counts: Ints, options: TrainingOptions) -> Word2Vec:
@@ -82,85 +81,93 @@ def new_word2vec(counts: Ints, options: TrainingOptions) -> Word2Vec:
     rarity = (options.sample or 1) * counts.sum() / counts
     survival = (np.sqrt(rarity) + rarity).astype(np.float32)
     loss = make_loss(options.loss, counts, options.negative)
-    return Word2Vec(vectors, outputs, loss, survival, options.window, options.model == "cbow")
+    return Word2Vec(vectors, outputs, loss, survival, int(options.window), options.model == "cbow")
+
+
+def train_stretch(model: Word2Vec, stream: TokenStream, job: Job) -> Array:
+    """Take a step at each word of a stretch. Returns the tally of the steps that were measured."""
+    stretch = _Stretch(
+        tokens=read_only(stream.tokens[job.start : job.stop]),
+        row_ends=job.row_ends(stream.starts),
+        rate=np.float32(job.rate),
+        seed=job.seed,
+        measure_every=min(1 + len(stream.tokens) // 2048, 256),
+        kept=np.empty(job.stop - job.start, np.uint32),
+        context=np.empty(2 * model.window, np.uint32),
+        mean=aligned_zeros(1, model.vectors.shape[1]),
+        mean_move=aligned_zeros(1, model.vectors.shape[1]),
+        mean_row=np.zeros(1, np.uint32),
+    )
+    scratch = make_scratch(model.loss, 2 * model.window)
+    _train(model, stretch, scratch)
+    return scratch.tally
 
 
 @kernel
-def _train_rows(
-    model: Word2Vec,
-    tokens: Ids,
-    ends: Ints,
-    kept: Ids,
-    mean: Floats,
-    mean_move: Floats,
-    scratch: Scratch,
-    rate: float,
-    measure_every: int,
-    seed: int,
-) -> None:
-    _walk(model, tokens, ends, kept, mean, mean_move, scratch, rate, measure_every, seed)
-
-
-@inlined
-def _walk(model, tokens, ends, kept, mean, mean_move, scratch, rate, measure_every, seed):
-    vectors, outputs, loss, survival, window, cbow = model
-    state = draw_noise(loss, scratch.targets, outputs, seeded(seed))
-    start, until_measured = 0, 0
-    source, sink = (mean, mean_move) if cbow else (vectors, vectors)
-    for end in ends:
-        size = 0
-        for at in range(start, end):
-            state = advance(state)
-            kept[size] = tokens[at]
-            size += uniform(state) < survival[tokens[at]]
+def _train(model: Word2Vec, stretch: _Stretch, scratch: Scratch) -> None:
+    state, start = model.loss.draw(scratch.targets, model.outputs, seeded(stretch.seed)), 0
+    for end in stretch.row_ends:
+        size, state = _subsample(stretch.tokens[start:end], model.survival, stretch.kept, state)
+        if size > 1:
+            state = _train_row(model, stretch.kept[:size], stretch, scratch, state)
         start = end
-        for centre in range(size if size > 1 else 0):
-            prefetch_row(outputs, kept[min(centre + 1, size - 1)])
-            prefetch_row(vectors, kept[min(centre + window + 1, size - 1)])
-            state = advance(state)
-            reach = 1 + below(state, window)
-            first = max(centre - reach, 0)
-            count = min(centre + reach, size - 1) - first
-            for i in range(count):
-                scratch.inputs[i] = kept[first + i + (first + i >= centre)]
-            own = scratch.inputs[0]
-            if cbow:
-                _average(vectors, scratch.inputs, count, mean, mean_move)
-                scratch.inputs[0] = 0
-            measure = until_measured == 0
-            until_measured = (measure_every if measure else until_measured) - 1
-            state = step(
-                source,
-                sink,
-                1 if cbow else count,
-                kept[centre],
-                outputs,
-                loss,
-                rate,
-                measure,
-                scratch,
-                state,
-            )
-            if cbow:
-                scratch.inputs[0] = own
-                _spread(mean_move, vectors, scratch.inputs, count)
 
 
 @inlined
-def _average(vectors: Floats, rows: Ids, count: int, mean: Floats, mean_move: Floats) -> None:
+def _subsample(row: Ids, survival: Floats, kept: Ids, state: State) -> tuple[int, State]:
+    size = 0
+    for word in row:
+        state = advance(state)
+        kept[size] = word
+        size += uniform(state) < survival[word]
+    return size, state
+
+
+@inlined
+def _train_row(
+    model: Word2Vec, row: Ids, stretch: _Stretch, scratch: Scratch, state: State
+) -> State:
+    vectors, outputs, loss, _, window, cbow = model
+    last = len(row) - 1
+    for centre, word in enumerate(row):
+        prefetch_row(outputs, row[min(centre + 1, last)])
+        prefetch_row(vectors, row[min(centre + window + 1, last)])
+        state = advance(state)
+        reach = 1 + below(state, window)
+        first = max(centre - reach, 0)
+        context = stretch.context[: min(centre + reach, last) - first]
+        for i in range(len(context)):
+            context[i] = row[first + i + (first + i >= centre)]
+        state = advance(state)
+        measure = below(state, stretch.measure_every) == 0
+        source, sink, inputs = vectors, vectors, context
+        if cbow:
+            source, sink, inputs = stretch.mean, stretch.mean_move, stretch.mean_row
+            _average(vectors, context, source, sink)
+        state = step(
+            source, sink, inputs, word, outputs, loss, stretch.rate, measure, scratch, state
+        )
+        if cbow:
+            _spread(sink, vectors, context)
+    return state
+
+
+@inlined
+def _average(vectors: Floats, rows: Ids, mean: Floats, mean_move: Floats) -> None:
     stride = vectors.shape[1]
     for column in range(0, stride, WIDTH):
         added = splat(0)
-        for i in range(count):
-            added = added + load(vectors, rows[i] * stride + column)
-        store(mean, column, added * splat(1 / count))
+        for row in rows:
+            added = added + load(vectors, row * stride + column)
+        store(mean, column, added * splat(1 / len(rows)))
         store(mean_move, column, splat(0))
 
 
 @inlined
-def _spread(move: Floats, vectors: Floats, rows: Ids, count: int) -> None:
+def _spread(move: Floats, vectors: Floats, rows: Ids) -> None:
+    """As in word2vec, each word takes the whole of the mean's move, not just its share."""
     stride = vectors.shape[1]
-    for i in range(count):
+    for row in rows:
         for column in range(0, stride, WIDTH):
-            at = rows[i] * stride + column
+            at = row * stride + column
             store(vectors, at, load(vectors, at) + load(move, column))
