@@ -1,7 +1,7 @@
 """The largest inputs that nearword accepts. They lie well above real use."""
 
 DOCUMENT_BYTES = 256 * 2**20
-UNPACKED_BYTES = 256 * 2**20
+UNPACKED_BYTES = 64 * 2**20
 UNPACKED_RATIO = 250
 JSON_DEPTH = 64
 QUERY_CHARACTERS = 100_000

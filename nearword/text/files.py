@@ -30,9 +30,11 @@ _UNPACKERS: list[Callable[[BinaryIO], Any]] = [gzip.open, bz2.open, lzma.open]
 # What people's programs save. Among all that chardet knows, short texts fit the wrong one.
 _ENCODINGS = [
     *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
-    *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "koi8-r"),
-    *("cp874", "cp932", "cp949", "euc-jp", "gb18030", "big5"),
+    *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "latin-1"),
+    *("koi8-r", "cp874", "cp932", "cp949", "euc-jp", "gb18030", "big5"),
 ]
+# One "£" among English is no evidence either way, so a near tie goes to the commonest encoding.
+_PRIOR: dict[str | None, float] = {"Windows-1252": 0.02}
 
 
 def place(path: str | Path, line: int = 0) -> str:
@@ -170,10 +172,13 @@ def _encoding(sample: bytes, path: str | Path) -> str:
 
     import chardet
 
-    encoding = chardet.detect(sample, include_encodings=_ENCODINGS)["encoding"]
-    if encoding is None:
+    guesses = chardet.detect_all(
+        sample, ignore_threshold=True, include_encodings=_ENCODINGS, prefer_superset=True
+    )
+    best = max(guesses, key=lambda guess: guess["confidence"] + _PRIOR.get(guess["encoding"], 0))
+    if best["encoding"] is None:
         raise InputError(f"{place(path)}: is not text. Convert it, or leave it out.")
-    return encoding
+    return best["encoding"]
 
 
 def _blocks(stream: BinaryIO) -> Iterator[bytes]:

@@ -34,6 +34,8 @@ def read_json_lines(utf8: BinaryIO) -> Iterator[Record]:
     for number, line in enumerate(iter(partial(utf8.readline, limit + 1), b""), 1):
         if len(line) > limit:
             check_size(len(line), number)
+        if line.isspace():
+            continue
         try:
             record = decode(line)
         except (ValueError, RecursionError):

@@ -9,9 +9,9 @@ from nearword.text.readers.base import WholeFile, whole_text
 _FRONT_MATTER = re.compile(r"---\n(.*?\n)---$", re.DOTALL | re.MULTILINE)
 _FRONT_TITLE = re.compile(r"^title:(.+)", re.MULTILINE)
 _HEADING = re.compile(
-    r"^(?P<fence>```|~~~)(?s:.*?)(?:^(?P=fence)|\Z)"  # code, whose comments look like headings
-    r"|^#{1,6}[ \t](?P<marked>.+)"
-    r"|^(?P<underlined>\w.*)\n(?:={3,}|-{3,})[ \t]*$",
+    r"\n(?:(?P<fence>```|~~~)(?s:.*?)(?:\n(?P=fence)|\Z)"  # code, whose comments look like headings
+    r"|#{1,6}[ \t](?P<marked>.+)"
+    r"|(?P<underlined>\w.*+)\n(?:={3,}|-{3,})[ \t]*$)",
     re.MULTILINE,
 )
 
@@ -31,7 +31,7 @@ def _markdown_title(text: str) -> str:
     front = _FRONT_MATTER.match(text)
     if front and (title := _FRONT_TITLE.search(front[1])):
         return title[1].strip().strip("\"'")
-    for heading in _HEADING.finditer(text, front.end() if front else 0):
+    for heading in _HEADING.finditer("\n" + text[front.end() if front else 0 :]):
         if not heading["fence"]:
             words = (heading["marked"] or heading["underlined"]).split()
             return " ".join(word for word in words if word.strip("#"))

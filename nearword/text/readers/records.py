@@ -20,6 +20,8 @@ TEXT_KEYS = ("text", "contents", "content", "body", "page_content")
 TITLE_KEYS = ("title",)
 TOO_DEEP = f"the record is nested deeper than the limit of {limits.JSON_DEPTH} levels. Flatten it."
 
+# Types for which numpy's `tolist` gives a bare count, or no Python value.
+_NUMPY_TYPES = {"datetime64[ns]": "datetime64[us]", "timedelta64[ns]": str, "float128": float}
 _CONTROL = re.compile("[\0-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 
 
@@ -150,8 +152,8 @@ def plain(value: Any, depth: int = 1) -> Any:
         case set() | frozenset():
             return sorted((plain(item, depth + 1) for item in value), key=str)
     if hasattr(value, "dtype") and hasattr(value, "tolist"):  # numpy's scalars and arrays
-        exact = {"M": "datetime64[us]", "f": float, "m": str}.get(value.dtype.kind)
-        return plain((value.astype(exact) if exact else value).tolist(), depth)
+        python_type = _NUMPY_TYPES.get(value.dtype.name)
+        return plain((value.astype(python_type) if python_type else value).tolist(), depth)
     return None if type(value).__name__ == "NAType" else _valid(str(value))
 
 

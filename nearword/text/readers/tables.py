@@ -19,7 +19,7 @@ Row = tuple[int, list[str]]  # the line where it starts, and its cells
 _DELIMITERS = "\t,;|"
 _SAMPLE_ROWS = 100
 _MOST_TITLE_ROWS = 20
-_MOST_WORDS_IN_A_NAME = 12
+_MOST_WORDS_IN_A_NAME = 2  # erring low costs one stray document; erring high would lose one
 
 
 def read_rows(path: str | Path) -> Iterator[Row]:
@@ -41,10 +41,10 @@ def read_table(utf8: BinaryIO, options: ReadOptions) -> Iterator[Record]:
         names[unused_name(name or f"column_{number}", names)] = bool(name)
     unnamed = [name for name, given in names.items() if not given]
     for line, cells in chain(sample, rows):
-        if any(cells[len(names) :]):
+        if any(cells[len(names) :]) or len(cells) == 1 < len(names):
             raise Unreadable(
-                f"the row has {len(cells)} cells, but the table has {len(names)} columns. "
-                'Put "quotes" around a cell that holds the delimiter.',
+                f"the table has a width of {len(names)}, but this row has {len(cells)}. "
+                'Put "quotes" around a cell that holds the delimiter or a line break.',
                 line,
             )
         if cells != header:  # files that were joined repeat it
@@ -98,12 +98,12 @@ def _split(lines: Iterator[str], delimiter: str) -> Iterator[Row]:
     numbered = enumerate(pairwise(chain(lines, [""])), 1)
     width = 0
     for number, (line, following) in numbered:
-        cells = line.split(delimiter)
-        if '"' in line and any(cell.lstrip(" ").startswith('"') for cell in cells):
+        if '"' not in line:
+            cells = line.split(delimiter)
+        else:
             # Many TSV files quote nothing, so there a quote cannot join two complete rows.
-            tabs = line.count("\t")
-            alone = delimiter == "\t" and tabs >= max(1, width - 1)
-            alone = alone and (not following or following.count("\t") == tabs)
+            tabs = line.count("\t") if delimiter == "\t" else 0
+            alone = tabs >= max(1, width - 1) and (not following or following.count("\t") == tabs)
             rest = () if alone else (line for _, (line, _) in numbered)
             reader = csv.reader(
                 chain([line], rest), delimiter=delimiter, skipinitialspace=True, strict=True
@@ -117,6 +117,7 @@ def _split(lines: Iterator[str], delimiter: str) -> Iterator[Row]:
                         'Close the quote, and write a quote within a cell as "".',
                         number,
                     ) from error
+                cells = line.split(delimiter)
             check_size(sum(map(len, cells)), number)
         cells = [cell.strip() for cell in cells]
         if any(cells):
@@ -125,16 +126,13 @@ def _split(lines: Iterator[str], delimiter: str) -> Iterator[Row]:
 
 
 def _title_rows(rows: list[list[str]], options: ReadOptions) -> int:
-    """How many rows stand above the table. They are narrower, or come before a clear header."""
-    widths = [max(place for place, cell in enumerate(row, 1) if cell) for row in rows]
+    """How many rows stand above the table. They are narrower, and name no field."""
+    widths = [_width(row) for row in rows]
     known = [options.known_keys(row) for row in rows[:_MOST_TITLE_ROWS]]
-    if max(known) > 1:
-        return known.index(max(known))
     usual = Counter(reversed(widths)).most_common(1)[0][0]
-    for place, (width, names) in enumerate(zip(widths, known, strict=False)):
-        if width >= usual or names:
-            return place
-    return 0
+    wide = [place for place, names in enumerate(known) if names or widths[place] >= usual]
+    # A title with a comma in it is as wide as a table of two columns.
+    return next((place for place in wide[:2] if known[place] > 1), wide[0] if wide else 0)
 
 
 def _names_if_headerless(rows: list[list[str]], options: ReadOptions) -> list[str]:
@@ -144,9 +142,14 @@ def _names_if_headerless(rows: list[list[str]], options: ReadOptions) -> list[st
         return []
     shapes = {re.sub(r"\d+", "0", row[0]) for row in rows[:2]}
     numbered = len(shapes) == 1 and "0" in shapes.pop()
-    prose = len(first) <= 2 and len(first[-1].split()) > _MOST_WORDS_IN_A_NAME
+    width = max(map(_width, rows))
+    prose = width <= 2 and any(len(cell.split()) > _MOST_WORDS_IN_A_NAME for cell in first)
     if not (numbered or prose):
         return []
-    if len(first) == 2 and len({row[0] for row in rows}) == len(rows):
-        return ["id", "text"]
-    return [""] * len(first)
+    first_cells = {row[0] for row in rows if len(row[0].split()) == 1}
+    return ["id", "text"] if width == 2 and len(first_cells) == len(rows) else [""] * len(first)
+
+
+def _width(row: list[str]) -> int:
+    """The place of the last cell that is filled."""
+    return max(place for place, cell in enumerate(row, 1) if cell)

@@ -28,16 +28,21 @@ def read_trec(utf8: BinaryIO) -> Iterator[Record]:
     while more := file.read(max(BLOCK, len(pending))):
         *pieces, pending = _END.split(pending + more)
         for piece in pieces:
-            yield _record(piece, line)
+            yield _record(piece, _first_line(piece, line))
             line += piece.count("\n")
         check_size(len(pending), line)
     if _MARKUP.sub("", pending).strip(" \n\t\x1a"):
+        line = _first_line(pending, line)
         raise Unreadable("the last <DOC> has no </DOC>. Copy or download the file again.", line)
 
 
-def _record(piece: str, line: int) -> Record:
+def _first_line(piece: str, line: int) -> int:
+    """The line of the `<DOC>` in text that starts on `line`."""
     start = _START.search(piece)
-    line += piece.count("\n", 0, start.start() if start else 0)
+    return line + piece.count("\n", 0, start.start() if start else 0)
+
+
+def _record(piece: str, line: int) -> Record:
     check_size(len(piece), line)
     parts = _ID.split(piece)
     if len(parts) != 3:
