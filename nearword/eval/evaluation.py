@@ -7,7 +7,7 @@ from pathlib import Path
 from statistics import fmean
 
 from nearword.errors import InputError
-from nearword.eval.ids import by_position, match_topics, some, trec_ids
+from nearword.eval.ids import by_position, by_trec_id, match_topics, some, trec_id
 from nearword.eval.measures import (
     DEFAULT_MEASURES,
     JudgedRanking,
@@ -16,7 +16,7 @@ from nearword.eval.measures import (
     parse_measures,
 )
 from nearword.eval.qrels import Qrels, read_qrels
-from nearword.eval.runs import Run, ranked, read_run
+from nearword.eval.runs import Run, RunFile, Scores, ranks_of
 from nearword.progress import log
 from nearword.text.files import place
 
@@ -57,18 +57,21 @@ class Assessor:
         if not qrels:
             raise InputError("there are no judgments. Give at least one judged topic.")
         self.asked_as = match_topics(topics, qrels, source)
+        # To trec_eval, a negative grade means unjudged.
         self._grades = {
-            topic: dict(zip(trec_ids(grades), grades.values(), strict=True))
+            topic: {id: grade for id, grade in by_trec_id(grades).items() if grade >= 0}
             for topic, grades in qrels.items()
         }
 
-    def judge(self, topic: str, ranking: Collection[str]) -> JudgedRanking:
-        """Grade the document ids that were ranked for a judged topic."""
-        return JudgedRanking.of(trec_ids(ranking), self._grades[topic])
+    def judge(self, topic: str, scores: Scores) -> JudgedRanking:
+        """Grade the hits, by `trec_id`, of a judged topic."""
+        grades = self._grades[topic]
+        hits = [(rank, grades[id]) for rank, id in ranks_of(grades, scores)]
+        return JudgedRanking(sorted(hits), sorted(grades.values()))
 
     def evaluation(self, judged: Mapping[str, JudgedRanking], measures: Measures) -> Evaluation:
         """These rankings, and an empty one for each judged topic that has none."""
-        rankings = {topic: judged.get(topic) or self.judge(topic, ()) for topic in self._grades}
+        rankings = {topic: judged.get(topic) or self.judge(topic, {}) for topic in self._grades}
         return Evaluation(rankings, parse_measures(measures))
 
     def warn_of_no_judged_hit(self, source: str, hits: Collection[str]) -> None:
@@ -94,26 +97,28 @@ def evaluate(
     `skip_own_id` drops a hit that has its topic's id.
     """
     measures = parse_measures(measures)
-    source = "the run"
-    if not isinstance(run, Mapping):
-        source, run = place(run), read_run(run)
-    rankings = {topic: ranked(scores) for topic, scores in run.items()}
-    if skip_own_id:
-        for topic, ranking in rankings.items():
-            if topic in run[topic]:
-                ranking.remove(topic)
-    assessor = Assessor(qrels, by_position(run) if number_by_position else run, source)
+    if isinstance(run, Mapping):
+        source, run = "the run", {topic: by_trec_id(scores) for topic, scores in run.items()}
+    else:
+        source, run = place(run), RunFile(run)
+    written_as = {topic: topic for topic in run}
     if number_by_position:
-        rankings = by_position(rankings)
-    judged = {
-        topic: assessor.judge(topic, rankings[asked]) for topic, asked in assessor.asked_as.items()
-    }
+        written_as = by_position(written_as)
+    assessor = Assessor(qrels, written_as, source)
+    judged_as = {written_as[asked]: topic for topic, asked in assessor.asked_as.items()}
+    judged: dict[str, JudgedRanking] = {}
+    scores: Scores = {}
+    for topic, scores in run.items():
+        if skip_own_id and (own := trec_id(topic)) in scores:
+            scores = {id: score for id, score in scores.items() if id != own}
+        if topic in judged_as:
+            judged[judged_as[topic]] = assessor.judge(judged_as[topic], scores)
     evaluation = assessor.evaluation(judged, measures)
     if number_by_position and len(judged) < len(evaluation.rankings):
         raise InputError(
             f"{source} lacks some topics, so the positions of the others are unknown. "
             "Write it again with `nearword run --number-by-position`."
         )
-    if not any(ranking.hits for ranking in judged.values()):
-        assessor.warn_of_no_judged_hit(source, next(iter(rankings.values()), []))
+    if not any(each.hits for each in judged.values()):
+        assessor.warn_of_no_judged_hit(source, scores)
     return evaluation

@@ -18,16 +18,25 @@ _STRAY_SHARE = 0.25
 
 
 def trec_id(text: str) -> str:
-    """An id as one column of a TREC file: `a b` is `a%20b`, and `#1`, a comment, is `%231`."""
-    spaceless = _SPACE.sub(lambda space: quote(space[0]), text)
-    return "%23" + spaceless[1:] if spaceless.startswith("#") else spaceless
+    """An id as one column of a TREC file: `a b` is `a%20b`."""
+    return _SPACE.sub(lambda space: quote(space[0]), text)
+
+
+def trec_topic(text: str) -> str:
+    """An id as the first column, where a `#` would start a comment."""
+    return trec_id("%23" + text[1:] if text.startswith("#") else text)
 
 
 def trec_ids(ids: Collection[str]) -> Collection[str]:
     """`trec_id` of each. Usually that changes none, and `ids` itself comes back."""
     joined = "".join(ids)
-    plain = joined.isprintable() and " " not in joined and "#" not in joined
-    return ids if plain else [trec_id(text) for text in ids]
+    return ids if joined.split(maxsplit=1) == [joined] else [trec_id(text) for text in ids]
+
+
+def by_trec_id(values: Mapping[str, Value]) -> Mapping[str, Value]:
+    """The same values under the `trec_ids` of their keys."""
+    ids = trec_ids(values)
+    return values if ids is values else dict(zip(ids, values.values(), strict=True))
 
 
 def by_position(topics: Mapping[str, Value]) -> dict[str, Value]:
@@ -78,6 +87,6 @@ def _many(strays: Collection[str], side: Collection[str]) -> bool:
 
 
 def _by_bare_id(topics: list[str]) -> dict[str, str]:
-    bare_ids = [trec_id(topic).lstrip("0") for topic in topics]
+    bare_ids = [trec_topic(topic).lstrip("0") for topic in topics]
     uses = Counter(bare_ids)
     return {bare: topic for bare, topic in zip(bare_ids, topics, strict=True) if uses[bare] == 1}

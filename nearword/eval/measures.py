@@ -2,7 +2,8 @@
 
 import math
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
@@ -14,19 +15,10 @@ RECALL_LEVELS = tuple(tenth / 10 for tenth in range(11))
 
 @dataclass(frozen=True)
 class JudgedRanking:
-    """All that a measure needs to know of one topic. A negative grade means unjudged."""
+    """All that a measure needs to know of one topic."""
 
     hits: Sequence[tuple[int, int]]  # the rank, from 1, and the grade of each judged hit
-    grades: Sequence[int]  # of all the topic's judged documents, best first
-
-    @classmethod
-    def of(cls, ranking: Iterable[str], judgments: Mapping[str, int]) -> "JudgedRanking":
-        """Look up the grades of these document ids, which are in order of rank."""
-        grades = enumerate(map(judgments.get, ranking), 1)
-        return cls(
-            [(rank, grade) for rank, grade in grades if grade is not None and grade >= 0],
-            sorted((grade for grade in judgments.values() if grade >= 0), reverse=True),
-        )
+    grades: Sequence[int]  # of all the topic's judged documents, ascending
 
     def relevant_ranks(self, level: int, cutoff: float = math.inf) -> list[int]:
         """The ranks, down to the cutoff, of the hits with at least this grade."""
@@ -34,7 +26,7 @@ class JudgedRanking:
 
     def relevant_count(self, level: int) -> int:
         """How many documents have at least this grade, retrieved or not."""
-        return sum(grade >= level for grade in self.grades)
+        return len(self.grades) - bisect_left(self.grades, level)
 
     def interpolated_precision(self, level: int = 1) -> list[float]:
         """The best precision at or beyond each of `RECALL_LEVELS`."""
@@ -60,7 +52,7 @@ def _ndcg(topic: JudgedRanking, level: int, cutoff: float) -> float:
     def gain(hits: Iterable[tuple[int, int]]) -> float:
         return sum(grade / math.log2(rank + 1) for rank, grade in hits if rank <= cutoff)
 
-    ideal = islice(enumerate(topic.grades, 1), topic.relevant_count(1))
+    ideal = islice(enumerate(reversed(topic.grades), 1), topic.relevant_count(1))
     return _ratio(gain(topic.hits), gain(ideal))
 
 

@@ -1,8 +1,12 @@
 """Relevance judgments, in the forms of TREC, BEIR and SMART."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from functools import lru_cache
+from itertools import chain, islice
 from pathlib import Path
+from typing import NamedTuple
 
 from nearword.errors import InputError
 from nearword.eval.columns import TOPIC_ID_NAMES, column, split_header, table_rows
@@ -17,14 +21,21 @@ _TOPIC_NAMES = (*TOPIC_ID_NAMES, "query")
 _DOCUMENT_NAMES = ("corpusid", "docid", "docno", "documentid", "pid", "document", "doc")
 _GRADE_NAMES = ("score", "relevance", "rel", "grade", "label", "judgment", "judgement", "relevant")
 # By the number of columns: where the topic, the document and the grade stand.
-_LAYOUTS = {2: (0, 1, None), 3: (0, 1, 2), 4: (0, 2, 3)}
-_GRADE = re.compile(r"([-+]?\d{1,9})([.,]0*)?")
+_HEADERLESS = {2: (0, 1, None), 3: (0, 1, 2), 4: (0, 2, 3)}
+_HAS_DATA = re.compile(r"\s*[^\s#]")
 _SMART_LINE = re.compile(r"\s*\d+\s+\d+\s+0\s+0(\.0+)?\s*")
 # No sign of a table, or else TREC's four columns, however they are spaced.
 _SPACED_LINE = re.compile(
     r'[^\t,;|"]*|(?!([^\t]*\t){2}[^\t]*$)\s*\S+\s+(Q0|[\d.]+)\s+\S+\s+-?\d+\s*'
 )
 _CRANFIELD_GRADES = {1: 4, 2: 3, 3: 2, 4: 1, 5: 0, -1: 0}
+
+
+class _Layout(NamedTuple):
+    width: int
+    topic: int
+    document: int
+    grade: int | None  # with no such column, each pair is relevant
 
 
 def read_qrels(
@@ -36,22 +47,15 @@ def read_qrels(
     is so for three columns with no header that hold just these codes and Cranfield's -1.
     """
     if Path(path).is_dir():
-        path = beir_judgments(Path(path), split)
-    header, rows = split_header(_rows(read_text(path), path), _TOPIC_NAMES, _DOCUMENT_NAMES)
-    qrels: dict[str, dict[str, int]] = {}
+        path = _beir_judgments(Path(path), split)
     with naming(path):
-        if not rows:
+        header, rows = split_header(_rows(read_text(path), path), _TOPIC_NAMES, _DOCUMENT_NAMES)
+        if not (first := next(rows, None)):
             raise Unreadable("there are no judgments in it. Name another file.")
-        for line, topic, document, grade in _judgments(header, rows):
-            if (earlier := qrels.setdefault(topic, {}).setdefault(document, grade)) != grade:
-                first = next(j[0] for j in _judgments(header, rows) if j[1:3] == (topic, document))
-                raise Unreadable(
-                    f"document {document} has grade {grade} for topic {topic}, but {earlier} on "
-                    f"line {first}. Remove one of the lines.",
-                    line,
-                )
+        layout = _layout(header, first)
+        qrels = _judgments(chain([first], rows), layout)
     grades = {grade for judged in qrels.values() for grade in judged.values()}
-    if cranfield_codes is None and not header and len(rows[0][1]) == 3:
+    if cranfield_codes is None and not header and layout.width == 3:
         cranfield_codes = {-1, 4} <= grades <= _CRANFIELD_GRADES.keys()
         if cranfield_codes:
             log.info(
@@ -71,7 +75,7 @@ def read_qrels(
     }
 
 
-def beir_judgments(folder: Path, split: str) -> Path:
+def _beir_judgments(folder: Path, split: str) -> Path:
     """The file of a BEIR folder that holds this split's judgments."""
     splits = {file.name.partition(".")[0]: file for file in sorted(folder.glob("qrels/*.tsv*"))}
     if not splits:
@@ -83,61 +87,61 @@ def beir_judgments(folder: Path, split: str) -> Path:
     return splits[split]
 
 
-def _rows(text: str, path: str | Path) -> list[Row]:
-    lines = [
-        (number, line)
-        for number, line in enumerate(text.split("\n"), 1)
-        if line.strip() and not line.lstrip().startswith("#")
-    ]
-    if all(_SMART_LINE.fullmatch(line) for _, line in lines):
+def _rows(text: str, path: str | Path) -> Iterator[Row]:
+    lines = text.split("\n")
+    rows = enumerate(map(str.split, lines), 1)
+    spaced = ((number, cells) for number, cells in rows if cells and cells[0][0] != "#")
+    if all(map(_SMART_LINE.fullmatch, filter(_HAS_DATA.match, lines))):
         # The relevant pairs alone. Some files pad the numbers, which their collections do not.
-        return [
-            (number, [n.lstrip("0") or "0" for n in line.split()[:2]]) for number, line in lines
-        ]
-    sample = lines[:50]
-    if 2 * sum(bool(_SPACED_LINE.fullmatch(line)) for _, line in sample) > len(sample):
-        return [(number, line.split()) for number, line in lines]
-    return table_rows(text, path)
+        return ((number, [n.lstrip("0") or "0" for n in cells[:2]]) for number, cells in spaced)
+    sample = list(islice(filter(_HAS_DATA.match, lines), 50))
+    mostly_spaced = 2 * sum(bool(_SPACED_LINE.fullmatch(line)) for line in sample) > len(sample)
+    return spaced if mostly_spaced else table_rows(text, path)
 
 
-def _judgments(header: list[str], rows: list[Row]) -> Iterator[tuple[int, str, str, int]]:
-    width = _width(header or rows[0][1])
-    topic, document, grade = _layout(header, width, rows[0])
-    numbers: dict[str, int] = {}
+def _layout(header: list[str], first: Row) -> _Layout:
+    line, cells = first
+    # Spreadsheets leave empty columns on the right.
+    width = max(position for position, cell in enumerate(header or cells, 1) if cell)
+    topic, document = column(header, _TOPIC_NAMES), column(header, _DOCUMENT_NAMES)
+    if topic is not None and document is not None:
+        grade = column(header, _GRADE_NAMES)
+        if grade is None and width > 2:
+            raise Unreadable("no column of the header is called score or relevance. Rename one.")
+        return _Layout(width, topic, document, grade)
+    if width == 6 and cells[1] == "Q0":
+        raise Unreadable("this looks like a run. Name the judgments before the runs.", line)
+    if width == 2 and " " in cells[1]:
+        raise Unreadable("this looks like topics. If it is judgments, add the grades.", line)
+    if width not in _HEADERLESS:
+        raise Unreadable("this is not a judgment. Write `topic 0 document grade`.", line)
+    return _Layout(width, *_HEADERLESS[width])
+
+
+def _judgments(rows: Iterable[Row], layout: _Layout) -> dict[str, dict[str, int]]:
+    width, topic, document, grade = layout
+    qrels: dict[str, dict[str, int]] = defaultdict(dict)
     for line, cells in rows:
-        if len(cells) < width or any(cells[width:]) or not (cells[topic] and cells[document]):
+        ragged = len(cells) != width and (len(cells) < width or any(cells[width:]))
+        if ragged or not (cells[topic] and cells[document]):
             raise Unreadable(
                 f"{' '.join(cells)[:80]!r} does not fill the file's {width} columns, one value "
                 "to each. Correct the line, or remove it.",
                 line,
             )
         written = "1" if grade is None else cells[grade]
-        if written not in numbers:
-            if not (number := _GRADE.fullmatch(written)):
-                raise Unreadable(
-                    f"the grade {written[:40]!r} is not a whole number. Correct it.", line
-                )
-            numbers[written] = int(number[1])
-        yield line, cells[topic], cells[document], numbers[written]
+        if (number := _whole_number(written)) is None:
+            raise Unreadable(f"the grade {written[:40]!r} is not a whole number. Correct it.", line)
+        if (earlier := qrels[cells[topic]].setdefault(cells[document], number)) != number:
+            raise Unreadable(
+                f"document {cells[document]} has grade {number} for topic {cells[topic]}, "
+                f"but {earlier} further up. Remove one of the lines.",
+                line,
+            )
+    return dict(qrels)
 
 
-def _layout(header: list[str], width: int, first: Row) -> tuple[int, int, int | None]:
-    topic, document = column(header, _TOPIC_NAMES), column(header, _DOCUMENT_NAMES)
-    if topic is not None and document is not None:
-        grade = column(header, _GRADE_NAMES)
-        if grade is None and width > 2:
-            raise Unreadable("no column of the header is called score or relevance. Rename one.")
-        return topic, document, grade
-    line, cells = first
-    if width == 6 and cells[1] == "Q0":
-        raise Unreadable("this looks like a run. Name the judgments before the runs.", line)
-    if width == 2 and " " in cells[1]:
-        raise Unreadable("this looks like topics. If it is judgments, add the grades.", line)
-    if width not in _LAYOUTS:
-        raise Unreadable("this is not a judgment. Write `topic 0 document grade`.", line)
-    return _LAYOUTS[width]
-
-
-def _width(cells: list[str]) -> int:
-    """Spreadsheets leave empty columns on the right."""
-    return max(position for position, cell in enumerate(cells, 1) if cell)
+@lru_cache
+def _whole_number(text: str) -> int | None:
+    found = re.fullmatch(r"([-+]?\d{1,9})([.,]0*)?", text)
+    return int(found[1]) if found else None

@@ -1,65 +1,126 @@
 """Runs: the scored documents of each topic, and the TREC files that hold them."""
 
 import math
+import re
 from array import array
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Mapping
 from operator import itemgetter
 from pathlib import Path
 
+import msgspec
+
 from nearword.errors import InputError
-from nearword.eval.ids import trec_id, trec_ids
-from nearword.text.files import open_text, place, replacing
+from nearword.eval.ids import trec_id, trec_ids, trec_topic
+from nearword.text.files import BLOCK, open_text, place, replacing
+from nearword.text.readers.base import Unreadable, naming
 
 Scores = Mapping[str, float]
 Run = Mapping[str, Scores]
 RunStream = Iterable[tuple[str, Scores]]
 
+# Consecutive lines that start with the same topic, or else one blank line.
+_STRETCH = re.compile(r"([^\S\n]*+(?P<topic>\S++)).*+\n(?:\1[ \t].*+\n)*+|.*\n")
+_NUMBERS = msgspec.json.Decoder(list[float])
 
-def ranked(scores: Scores) -> list[str]:
-    """The ids in trec_eval's order: by score as a float32, then by id, both descending."""
-    pairs = zip(array("f", list(scores.values())), scores, strict=True)
-    return list(map(itemgetter(1), sorted(pairs, reverse=True)))
+
+def ranks_of(wanted: Iterable[str], scores: Scores) -> Iterator[tuple[int, str]]:
+    """The rank, from 1, of each of the wanted ids that has a score.
+
+    The order is trec_eval's: by score as a float32, then by id, both descending.
+    """
+    ascending = array("f", sorted(scores.values()))
+    found = list(filter(scores.__contains__, wanted))
+    ids: list[str] = []  # in the order of `ascending`; only a tie needs them
+    tied: dict[int, list[str]] = {}
+    for id, score in zip(found, array("f", map(scores.__getitem__, found)), strict=True):
+        below = bisect_left(ascending, score)
+        if below + 1 < len(ascending) and ascending[below + 1] == score:
+            if below not in tied:
+                ids = ids or sorted(scores, key=scores.__getitem__)
+                tied[below] = sorted(ids[below : bisect_right(ascending, score)])
+            below += bisect_left(tied[below], id)
+        yield len(ascending) - below, id
 
 
 def read_run(path: str | Path) -> dict[str, dict[str, float]]:
     """The lines `topic Q0 document rank score tag` of a file. The ranks are not used."""
-    run: dict[str, dict[str, float]] = {}
-    current = None
-    with open_text(path) as lines:
-        for number, line in enumerate(lines, 1):
-            try:
-                topic, _, document, _, written, _ = line.split()
-                score = float(written)
-            except ValueError:
-                if not line.strip() or line.lstrip().startswith("#"):
-                    continue
-                topic, document, score = _irregular(line, place(path, number))
-            if topic != current:
-                if topic.startswith("#"):
-                    continue
-                current, scores = topic, run.setdefault(topic, {})
-            if document in scores or score != score:
-                fault = "is listed twice" if document in scores else "has the score NaN"
-                raise InputError(
-                    f"{place(path, number)}: document {document} {fault} for topic {topic}. "
-                    "Correct the line, or remove it."
-                )
-            scores[document] = score
-    if not run:
-        raise InputError(f"{place(path)}: the run is empty. Write one with `nearword run`.")
-    return run
+    return dict(RunFile(path))
 
 
-def _irregular(line: str, where: str) -> tuple[str, str, float]:
-    """A line with no tag, or with more after it."""
+class RunFile(Mapping[str, dict[str, float]]):
+    """A run that parses a topic when asked, so that it is measured while in the CPU's cache."""
+
+    def __init__(self, path: str | Path) -> None:
+        self._path = path
+        # A stretch is the number of its first line, how many lines it has, and their text.
+        self._stretches: dict[str, list[tuple[int, int, str]]] = {}
+        with open_text(path) as file:
+            number = 1
+            while block := file.read(BLOCK) + file.readline():
+                for stretch in _STRETCH.finditer(block if block.endswith("\n") else block + "\n"):
+                    lines, topic = stretch[0], stretch["topic"]
+                    size = lines.count("\n")
+                    if topic and not topic.startswith("#"):
+                        self._stretches.setdefault(topic, []).append((number, size, lines))
+                    number += size
+        if not self._stretches:
+            raise InputError(f"{place(path)}: the run is empty. Write one with `nearword run`.")
+        self._line_by_line(next(iter(self)))  # another kind of file fails here
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._stretches)
+
+    def __len__(self) -> int:
+        return len(self._stretches)
+
+    def __contains__(self, topic: object) -> bool:
+        return topic in self._stretches
+
+    def __getitem__(self, topic: str) -> dict[str, float]:
+        return self._at_once(topic) or self._line_by_line(topic)
+
+    def _at_once(self, topic: str) -> dict[str, float] | None:
+        """The scores, if each line has six columns, a new document and a number as in JSON."""
+        text = "".join([lines for _, _, lines in self._stretches[topic]])
+        cells, count = text.split(), sum(size for _, size, _ in self._stretches[topic])
+        if len(cells) != 6 * count or cells[::6].count(topic) != count:
+            return None
+        try:
+            numbers = _NUMBERS.decode(f"[{','.join(cells[4::6])}]")  # far quicker than float()
+            scores = dict(zip(cells[2::6], numbers, strict=True))
+        except ValueError:
+            return None
+        return scores if len(scores) == count else None
+
+    def _line_by_line(self, topic: str) -> dict[str, float]:
+        scores: dict[str, float] = {}
+        with naming(self._path):
+            for first, _, lines in self._stretches[topic]:
+                for number, line in enumerate(lines.split("\n")[:-1], first):
+                    document, score = _hit(line, number)
+                    if document in scores or math.isnan(score):
+                        fault = "is listed twice" if document in scores else "has the score NaN"
+                        raise Unreadable(
+                            f"document {document} {fault} for topic {topic}. "
+                            "Correct the line, or remove it.",
+                            number,
+                        )
+                    scores[document] = score
+        return scores
+
+
+def _hit(line: str, number: int) -> tuple[str, float]:
     try:
-        topic, _, document, rank, score, *_ = line.split()
-        float(rank)  # if not a number, a space in an id has shifted the columns
-        return topic, document, float(score)
+        _, _, document, rank, score, *rest = line.split()
+        if len(rest) != 1:
+            float(rank)  # if not a number, a space in an id has shifted the columns
+        return document, float(score)
     except ValueError:
-        raise InputError(
-            f"{where}: {line.strip()[:80]!r} is not a line of a run. "
-            "Write it as `topic Q0 document rank score tag`."
+        raise Unreadable(
+            f"{line.strip()[:80]!r} is not a line of a run. "
+            "Write it as `topic Q0 document rank score tag`.",
+            number,
         ) from None
 
 
@@ -74,7 +135,7 @@ def format_run(run: Run | RunStream, tag: str = "nearword") -> Iterator[str]:
     """The text of a TREC run, a topic at a time. trec_eval will rank as the scores do."""
     ending = f" {trec_id(tag) or 'nearword'}\n"
     for topic, scores in run.items() if isinstance(run, Mapping) else run:
-        start = f"{trec_id(topic)} Q0 "
+        start = f"{trec_topic(topic)} Q0 "
         hits = enumerate(_in_order(topic, scores), 1)
         # Nine digits tell any two float32 values apart.
         yield "".join([f"{start}{id} {rank} {score:.9g}{ending}" for rank, (score, id) in hits])

@@ -5,7 +5,6 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
-from xml.etree import ElementTree
 
 from nearword.errors import InputError, UsageError
 from nearword.eval.columns import TOPIC_ID_NAMES, plain_name, split_header, table_rows
@@ -168,6 +167,8 @@ def _sgml_topics(text: str) -> Iterator[_Topic]:
 
 
 def _xml_topics(text: str) -> Iterator[_Topic]:
+    from xml.etree import ElementTree
+
     try:
         root = ElementTree.fromstring(text)
     except ElementTree.ParseError as error:
