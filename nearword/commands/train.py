@@ -42,11 +42,12 @@ def train(
 def read_texts(
     sources: list[Path], text_fields: list[str] | None, id_field: str | None = None
 ) -> Iterator[str]:
-    """Each document's title and text."""
+    """Each record's title and text, and each whole file's text, which may hold its title."""
     from nearword.text.sources import ReadOptions, read_documents
 
     options = ReadOptions(id_field=id_field, text_fields=tuple(text_fields or ()))
-    return (f"{each.title}\n{each.text}" for each in read_documents(sources, options))
+    for document in read_documents(sources, options):
+        yield f"{document.title}\n{document.text}" if document.kind == "record" else document.text
 
 
 def check_output(output: Path, sources: list[Path]) -> None:

@@ -36,71 +36,61 @@ class Targets(NamedTuple):
     scores: Floats  # a row for each input
 
 
-@inlined
-def _draw_noise(self: Any, targets: Targets, outputs: Floats, state: State) -> State:
-    for j in range(1, self.most_targets):
-        state = advance(state)
-        targets.next_noise[j] = noise = weighted(state, self.noise)
-        prefetch_row(outputs, noise)
-    return state
+class _Logistic:
+    """A loss that is one logistic regression for each target."""
+
+    @inlined
+    def value(self, targets: Targets, count: int, i: int) -> float:
+        value = 0.0
+        for j in range(count):
+            against = (targets.scores[i, j] + targets.offsets[j]) * (1.0 - 2.0 * targets.labels[j])
+            value += max(against, 0.0) + math.log1p(math.exp(-abs(against)))
+        return value
+
+    @inlined
+    def to_errors(self, targets: Targets, count: int, inputs: int, rate: float) -> None:
+        scores = targets.scores
+        for j in range(0, count, WIDTH):
+            # label - sigmoid(x) = label - 1 + 1 / (1 + exp(x))
+            base, offsets = (
+                splat(rate) * (load(targets.labels, j) - splat(1)),
+                load(targets.offsets, j),
+            )
+            for i in range(inputs):
+                at = i * scores.shape[1] + j
+                store(scores, at, base + splat(rate) / (splat(1) + exp(load(scores, at) + offsets)))
 
 
-@inlined
-def _draw_nothing(self: Any, targets: Targets, outputs: Floats, state: State) -> State:
-    return state
-
-
-@inlined
-def _choose_word_and_others(self: Any, word: int, targets: Targets) -> int:
-    targets.rows[0], targets.labels[0], count = word, 1, 1
-    for noise in targets.next_noise[1 : self.most_targets]:
-        targets.rows[count] = noise
-        count += noise != word
-    return count
-
-
-@inlined
-def _logistic_value(self: Any, targets: Targets, count: int, i: int) -> float:
-    value = 0.0
-    for j in range(count):
-        against = (targets.scores[i, j] + targets.offsets[j]) * (1.0 - 2.0 * targets.labels[j])
-        value += max(against, 0.0) + math.log1p(math.exp(-abs(against)))
-    return value
-
-
-@inlined
-def _logistic_errors(self: Any, targets: Targets, count: int, inputs: int, rate: float) -> None:
-    scores = targets.scores
-    for j in range(0, count, WIDTH):
-        # label - sigmoid(x) = label - 1 + 1 / (1 + exp(x))
-        base, offsets = splat(rate) * (load(targets.labels, j) - splat(1)), load(targets.offsets, j)
-        for i in range(inputs):
-            at = i * scores.shape[1] + j
-            store(scores, at, base + splat(rate) / (splat(1) + exp(load(scores, at) + offsets)))
-
-
-class NegativeSampling(NamedTuple):
-    """Tell the word from noise words, by logistic regression."""
+class _Sampled(NamedTuple):
+    """A loss whose targets are the word, and then noise words."""
 
     most_targets: int
     noise: Ids  # an alias table
+    offsets: Floats  # by word; empty but for NCE
 
-    draw = _draw_noise
-    choose = _choose_word_and_others
-    value = _logistic_value
-    to_errors = _logistic_errors
+    @inlined
+    def draw(self, targets: Targets, outputs: Floats, state: State) -> State:
+        for j in range(1, self.most_targets):
+            state = advance(state)
+            targets.next_noise[j] = noise = weighted(state, self.noise)
+            prefetch_row(outputs, noise)
+        return state
+
+    @inlined
+    def choose(self, word: int, targets: Targets) -> int:
+        targets.rows[0], targets.labels[0], count = word, 1, 1
+        for noise in targets.next_noise[1 : self.most_targets]:
+            targets.rows[count] = noise
+            count += noise != word
+        return count
 
 
-class NoiseContrastive(NamedTuple):
+class NegativeSampling(_Sampled, _Logistic):
+    """Tell the word from noise words."""
+
+
+class NoiseContrastive(_Sampled, _Logistic):
     """The same, but corrected for the noise, so that scores approach the softmax's."""
-
-    most_targets: int
-    noise: Ids
-    offsets: Floats
-
-    draw = _draw_noise
-    value = _logistic_value
-    to_errors = _logistic_errors
 
     @inlined
     def choose(self, word: int, targets: Targets) -> int:
@@ -111,35 +101,8 @@ class NoiseContrastive(NamedTuple):
         return self.most_targets
 
 
-class Hierarchical(NamedTuple):
-    """Predict each turn on the way to the word in a Huffman tree."""
-
-    most_targets: int
-    starts: Ints
-    nodes: Ids
-    turns: Bytes
-
-    draw = _draw_nothing
-    value = _logistic_value
-    to_errors = _logistic_errors
-
-    @inlined
-    def choose(self, word: int, targets: Targets) -> int:
-        start = self.starts[word]
-        count: int = self.starts[word + 1] - start
-        for j in range(count):
-            targets.rows[j], targets.labels[j] = self.nodes[start + j], self.turns[start + j]
-        return count
-
-
-class Hinge(NamedTuple):
+class Hinge(_Sampled):
     """The word must beat each noise word by a margin."""
-
-    most_targets: int
-    noise: Ids
-
-    draw = _draw_noise
-    choose = _choose_word_and_others
 
     @inlined
     def value(self, targets: Targets, count: int, i: int) -> float:
@@ -157,13 +120,38 @@ class Hinge(NamedTuple):
                 row[0] -= row[j]
 
 
+class _Paths(NamedTuple):
+    most_targets: int
+    starts: Ints
+    nodes: Ids
+    turns: Bytes
+
+
+class Hierarchical(_Paths, _Logistic):
+    """Predict each turn on the way to the word in a Huffman tree."""
+
+    @inlined
+    def draw(self, targets: Targets, outputs: Floats, state: State) -> State:
+        return state
+
+    @inlined
+    def choose(self, word: int, targets: Targets) -> int:
+        start = self.starts[word]
+        count: int = self.starts[word + 1] - start
+        for j in range(count):
+            targets.rows[j], targets.labels[j] = self.nodes[start + j], self.turns[start + j]
+        return count
+
+
 class Softmax(NamedTuple):
     """Cross-entropy over the whole vocabulary."""
 
     most_targets: int
     offsets: Floats
 
-    draw = _draw_nothing
+    @inlined
+    def draw(self, targets: Targets, outputs: Floats, state: State) -> State:
+        return state
 
     @inlined
     def choose(self, word: int, targets: Targets) -> int:
@@ -217,23 +205,24 @@ def make_loss(name: LossName, counts: Ints, negative: int | None) -> Loss:
     if name == "nce":
         offsets = log_prior(counts) - log_prior(weights) - math.log(negative)
         return NoiseContrastive(*sampling, offsets)
-    return Hinge(*sampling) if name == "hinge" else NegativeSampling(*sampling)
+    return (Hinge if name == "hinge" else NegativeSampling)(*sampling, np.zeros(0, np.float32))
 
 
 def log_prior(counts: Array) -> Floats:
     """The fixed bias of `softmax` and `nce`, with which they start out as the unigram model."""
-    return np.log(counts / counts.sum()).astype(np.float32)
+    return np.asarray(np.log(counts / counts.sum()), np.float32)
 
 
 def _expose_to_kernels(name: str) -> None:
     """numba knows a named tuple's fields, but has to be told of its methods."""
     example = getattr(NegativeSampling, name)
-    options = dict(example.targetoptions)
 
-    @extending.overload_method(types.NamedTuple, name, jit_options=options, strict=False)
-    @wraps(example.py_func)
+    @wraps(example.py_func)  # for its signature
     def look_up(loss_type: Any, *arguments: Any) -> Any:
         return getattr(loss_type.instance_class, name).py_func
+
+    options = dict(example.targetoptions)
+    extending.overload_method(types.NamedTuple, name, jit_options=options, strict=False)(look_up)
 
 
 for _name in ("draw", "choose", "value", "to_errors"):

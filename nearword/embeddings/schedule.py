@@ -7,7 +7,7 @@ import numpy as np
 
 from nearword.arrays import Array, Floats, Ints
 from nearword.core.threads import blocks, map_threads, thread_count
-from nearword.embeddings.losses import Loss
+from nearword.embeddings.losses import Loss, Softmax
 from nearword.embeddings.options import TrainingOptions
 from nearword.errors import NearwordError
 from nearword.progress import log, task
@@ -30,7 +30,7 @@ class Job(NamedTuple):
     def row_ends(self, starts: Ints) -> Ints:
         """Where the rows inside the stretch end, counted from its start."""
         inside = starts[slice(*np.searchsorted(starts, [self.start + 1, self.stop]))]
-        return np.append(inside, self.stop) - self.start
+        return np.append(inside - self.start, self.stop - self.start)
 
 
 def training_threads(tokens: int, options: TrainingOptions) -> int:
@@ -51,6 +51,8 @@ def run_epochs(
     assert options.epochs and options.rate
     rng, stretches = np.random.default_rng(options.seed), blocks(tokens, job_size)
     rates = np.linspace(options.rate, 0, options.epochs * len(stretches), endpoint=False)
+    guessing = np.log(loss.most_targets) if isinstance(loss, Softmax) else loss.most_targets
+    hopeless = 10 + 2 * guessing  # far above the loss of a model that knows nothing
     losses: list[float] = []
     with task(f"Training {options.model}", options.epochs * tokens) as advance:
 
@@ -68,7 +70,7 @@ def run_epochs(
             ]
             total, count = np.sum(map_threads(run, jobs, threads), axis=0)
             losses.append(float(total / max(count, 1)))
-            if losses[-1] > 20 + 2 * min(loss.most_targets, 1000):
+            if losses[-1] > hopeless:
                 raise _diverged(options)
     return tuple(losses)
 

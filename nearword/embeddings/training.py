@@ -22,13 +22,14 @@ _TRAINERS = {
     "glove": ("embeddings.glove", "train_glove"),
     "svd": ("embeddings.svd", "train_svd"),
     "lsa": ("embeddings.lsa", "train_lsa"),
-    "nnlm": ("lm.neural", "train_vectors"),
-    "rnnlm": ("lm.neural", "train_vectors"),
+    "nnlm": ("lm.descent", "train_vectors"),
+    "rnnlm": ("lm.descent", "train_vectors"),
 }
 
 
 def train(stream: TokenStream, options: TrainingOptions) -> Weights:
     """A vector for each entry of the vocabulary. `min_count` and `phrases` are the caller's job."""
+    check_device(options)
     options = options.with_defaults(dim=DEFAULT_DIM, window=DEFAULT_WINDOW)
     if not len(stream.tokens):
         return Weights(np.zeros((len(stream.vocabulary), options.dim or 0), np.float32))
@@ -56,3 +57,7 @@ def train_words(texts: Iterable[str], options: TrainingOptions = _DEFAULTS) -> W
 
 def check_device(options: TrainingOptions) -> None:
     """Fail now, rather than after reading the text, if the device is not there."""
+    if options.device == "cuda":
+        from nearword.embeddings.cuda import find_gpu
+
+        find_gpu()

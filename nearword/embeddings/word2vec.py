@@ -33,7 +33,7 @@ class _Stretch(NamedTuple):
 
     tokens: Ids
     row_ends: Ints
-    rate: np.float32
+    rate: float
     seed: int
     measure_every: int
     kept: Ids
@@ -89,7 +89,7 @@ def train_stretch(model: Word2Vec, stream: TokenStream, job: Job) -> Array:
     stretch = _Stretch(
         tokens=read_only(stream.tokens[job.start : job.stop]),
         row_ends=job.row_ends(stream.starts),
-        rate=np.float32(job.rate),
+        rate=job.rate,
         seed=job.seed,
         measure_every=min(1 + len(stream.tokens) // 2048, 256),
         kept=np.empty(job.stop - job.start, np.uint32),

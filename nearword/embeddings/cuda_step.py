@@ -1,0 +1,148 @@
+"""The update step with negative sampling, for a GPU.
+
+A block is one warp, which walks one piece of text at a time. Its 32 lanes make the same random
+choices, and each holds every 32nd column of the step's targets in registers.
+Dot products are summed by shuffles, and moves land by atomic adds.
+"""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numba import cuda
+
+from nearword.arrays import Array, Floats, Ids, Ints
+from nearword.core import random
+
+WARP = 32
+PIECE = 256  # the most tokens in a piece
+
+
+def _on_device(function: Any) -> Any:
+    return cuda.jit(device=True, inline="always")(getattr(function, "py_func", function))
+
+
+seeded, advance, uniform, below, weighted = map(
+    _on_device, (random.seeded, random.advance, random.uniform, random.below, random.weighted)
+)
+
+
+@_on_device
+def _read(matrix: Floats, row: int, part: int) -> Any:
+    column = part * WARP + cuda.laneid
+    return matrix[row, column] if column < matrix.shape[1] else np.float32(0)
+
+
+@_on_device
+def _add(matrix: Floats, row: int, part: int, move: float) -> None:
+    column = part * WARP + cuda.laneid
+    if column < matrix.shape[1]:
+        cuda.atomic.add(matrix, (row, column), move)
+
+
+def make_kernel(columns: int, targets: int, cbow: bool) -> Callable[..., None]:
+    """The kernel's source. Sizes are constants in it, so that its arrays fit in registers."""
+    parts = -(-columns // WARP)
+
+    @_on_device
+    def predict(x: Floats, move: Floats, rows: Ids, held: Floats, moves: Floats, rate: Any) -> Any:
+        """Set the move of input `x`, add to those of the targets, and return the loss."""
+        loss = np.float32(0)
+        for part in range(parts):
+            move[part] = 0
+        for j in range(targets):
+            if j == 0 or rows[j] != rows[0]:
+                score = np.float32(0)
+                for part in range(parts):
+                    score += x[part] * held[j, part]
+                for level in range(5):
+                    score += cuda.shfl_xor_sync(0xFFFFFFFF, score, 1 << level)
+                sign = np.float32(1 if j == 0 else -1)
+                odds = np.float32(1) + math.exp(-abs(score))
+                loss += max(-sign * score, np.float32(0)) + math.log(odds)
+                wrong = (odds - np.float32(1) if sign * score > 0 else np.float32(1)) / odds
+                for part in range(parts):
+                    move[part] += rate * sign * wrong * held[j, part]
+                    moves[j, part] += rate * sign * wrong * x[part]
+        return loss
+
+    @_on_device
+    def step(
+        kept: Ids,
+        centre: int,
+        first: int,
+        stop: int,
+        rows: Ids,
+        vectors: Floats,
+        outputs: Floats,
+        rate: float,
+    ) -> Any:
+        """Predict `rows[0]` from the words of `kept[first:stop]` that are around it."""
+        held = cuda.local.array((targets, parts), np.float32)
+        moves = cuda.local.array((targets, parts), np.float32)
+        x, move = cuda.local.array(parts, np.float32), cuda.local.array(parts, np.float32)
+        for part in range(parts):
+            x[part] = 0
+            for j in range(targets):
+                held[j, part], moves[j, part] = _read(outputs, rows[j], part), 0
+        loss = np.float32(0)
+        if cbow:
+            share = np.float32(1) / np.float32(stop - first - 1)
+            for at in range(first, stop):
+                if at != centre:
+                    for part in range(parts):
+                        x[part] += share * _read(vectors, kept[at], part)
+            loss += predict(x, move, rows, held, moves, rate)
+        for at in range(first, stop):
+            if at != centre:
+                if not cbow:
+                    for part in range(parts):
+                        x[part] = _read(vectors, kept[at], part)
+                    loss += predict(x, move, rows, held, moves, rate)
+                for part in range(parts):
+                    _add(vectors, kept[at], part, move[part])
+        for j in range(targets):
+            for part in range(parts):
+                _add(outputs, rows[j], part, moves[j, part])
+        return loss
+
+    def train_pieces(
+        tokens: Ids,
+        cuts: Ints,
+        vectors: Floats,
+        outputs: Floats,
+        survival: Floats,
+        noise: Ids,
+        window: int,
+        rate: float,
+        seed: int,
+        tally: Array,
+    ) -> None:
+        kept, rows = cuda.shared.array(PIECE, np.uint32), cuda.local.array(targets, np.uint32)
+        loss, predictions = 0.0, 0
+        for piece in range(cuda.blockIdx.x, len(cuts) - 1, cuda.gridDim.x):
+            state, size = seeded(seed + piece), 0
+            cuda.syncthreads()
+            for at in range(cuts[piece], cuts[piece + 1]):
+                state = advance(state)
+                if uniform(state) < survival[tokens[at]]:
+                    if cuda.laneid == 0:
+                        kept[size] = tokens[at]
+                    size += 1
+            cuda.syncthreads()
+            for centre in range(size if size > 1 else 0):
+                rows[0] = kept[centre]
+                for j in range(1, targets):
+                    state = advance(state)
+                    rows[j] = weighted(state, noise)
+                state = advance(state)
+                reach = 1 + below(state, window)
+                first, stop = max(centre - reach, 0), min(centre + reach + 1, size)
+                loss += step(kept, centre, first, stop, rows, vectors, outputs, rate)
+                predictions += 1 if cbow else stop - first - 1
+        if cuda.laneid == 0:
+            cuda.atomic.add(tally, 0, loss)
+            cuda.atomic.add(tally, 1, predictions)
+
+    return train_pieces

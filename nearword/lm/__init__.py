@@ -1,0 +1,1 @@
+"""Next-word language models: Kneser-Ney, two neural networks, and their mixtures."""

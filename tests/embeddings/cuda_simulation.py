@@ -1,0 +1,51 @@
+"""Train under numba's CUDA simulator, and compare with the CPU. Run by `test_cuda.py`."""
+
+import sys
+import threading
+
+import numpy as np
+from numba import cuda
+from numba.cuda.simulator.kernelapi import FakeCUDAModule
+
+from nearword.core.random import alias_table
+from nearword.embeddings.cuda import train_on_gpu
+from nearword.embeddings.options import TrainingOptions
+from nearword.embeddings.schedule import Job
+from nearword.embeddings.training import train
+from nearword.embeddings.word2vec import new_word2vec, train_stretch
+from nearword.text.tokeniser import tokenise
+
+barrier, exchanged = threading.Barrier(32, timeout=60), [0] * 32
+
+
+def shuffle(self, mask, value, lane_mask):
+    """The simulator has no warp shuffles. This is the instruction as NVIDIA defines it."""
+    exchanged[self.laneid] = value
+    barrier.wait()
+    value = exchanged[self.laneid ^ lane_mask]
+    barrier.wait()
+    return value
+
+
+FakeCUDAModule.shfl_xor_sync = shuffle
+sys.setswitchinterval(1e-5)  # the simulator waits for its threads by spinning
+assert cuda.is_available()
+
+# With a window of 1 and one noise word, the two devices' random choices cannot differ.
+stream = tokenise(["a b c", "", "d", "e a"])
+for name in ("skipgram", "cbow"):
+    options = TrainingOptions(name, "negative", 37, 1, 2, sample=0, epochs=1, rate=0.1)
+    cpu, gpu = models = [new_word2vec(stream.counts, options) for _ in range(2)]
+    start = np.random.default_rng(0).normal(0, 0.3, (2, 5, 37))
+    for model in models:
+        model.vectors[:, :37], model.outputs[:, :37] = start
+        model.loss.noise[:] = alias_table(np.array([0, 0, 1, 0, 0]))
+    total, count = train_stretch(cpu, stream, Job(0, len(stream.tokens), 0.1, 1))
+    (loss,) = train_on_gpu(gpu, stream, options)
+    assert abs(cpu.vectors[:, :37] - start[0]).max() > 0.01
+    np.testing.assert_allclose(gpu.vectors, cpu.vectors, atol=1e-5)
+    np.testing.assert_allclose(gpu.outputs, cpu.outputs, atol=1e-5)
+    np.testing.assert_allclose(loss, total / count, rtol=1e-5)
+
+weights = train(stream, TrainingOptions(dim=4, negative=1, sample=0, epochs=1, device="cuda"))
+assert weights.contexts.any() and not weights.reproducible
