@@ -11,9 +11,10 @@ import numpy as np
 
 from nearword.arrays import Array, Floats, Ids, Ints, offsets_of, read_only
 from nearword.core.jit import kernel
+from nearword.embeddings.blocks import BLOCK_CELLS, Block
+from nearword.progress import task
 from nearword.text.stream import TokenStream
 
-BLOCK_CELLS = 2**20
 _BAND_TOKENS = 2**21
 _MOST_BANDS = 32  # each band costs a pass over the stream
 
@@ -26,25 +27,15 @@ class Window(NamedTuple):
     by_distance: bool = False  # a word `d` places away counts `1 / d`
 
 
-class Block(NamedTuple):
-    """Whole rows of a sparse matrix: row `words[i]` holds cells `offsets[i]:offsets[i + 1]`."""
-
-    words: Ints
-    offsets: Ints
-    contexts: Ids
-    values: Floats
-
-    def cell_words(self) -> Ints:
-        """The row of each cell."""
-        return np.repeat(self.words, np.diff(self.offsets))
-
-
-def count_rows(stream: TokenStream, window: Window) -> Iterator[Block]:
+def count_neighbours(stream: TokenStream, window: Window) -> Iterator[Block]:
     """Each word's counts of its neighbours. Every block mixes common words with rare ones."""
     bands = min(len(stream.tokens) // _BAND_TOKENS + 1, _MOST_BANDS)
     words = np.random.default_rng(0).permutation(len(stream.vocabulary))
-    for band in range(bands):
-        yield from _count_band(stream, window, words[band::bands])
+    with task("Counting neighbours", len(words)) as advance:
+        for band in range(bands):
+            for block in _count_band(stream, window, words[band::bands]):
+                yield block
+                advance(len(block.rows))
 
 
 def _count_band(stream: TokenStream, window: Window, words: Ints) -> Iterator[Block]:

@@ -1,12 +1,13 @@
 """Phrases: neighbours that occur together far more than by chance, joined into one token."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from nearword.arrays import Ids, Ints, read_only
 from nearword.core.jit import inlined, kernel
-from nearword.embeddings.cooccurrence import Window, count_rows
+from nearword.embeddings.cooccurrence import Window, count_neighbours
 from nearword.errors import UsageError
 from nearword.text.stream import TokenStream
 from nearword.text.words import split_words
@@ -46,9 +47,9 @@ def learn_phrases(stream: TokenStream, min_count: int = 5, threshold: float = 0.
     """
     counts, total = stream.counts, stream.counts.sum()
     found = [np.empty((0, 2), np.int64)]
-    for block in count_rows(stream, Window(before=0, after=1)):
+    for block in count_neighbours(stream, Window(before=0, after=1)):
         common = block.values >= min_count
-        first, second = block.cell_words()[common], block.contexts[common]
+        first, second = block.cell_rows()[common], block.columns[common]
         share = block.values[common].astype(np.float64) / total
         pmi = np.log(share / (counts[first] / total) / (counts[second] / total))
         chosen = (pmi > -threshold * np.log(share)) & (first != second)
@@ -72,12 +73,12 @@ def _is_spaced(word: str) -> bool:
 
 
 @inlined
-def _key(pairs: Ids, at: int) -> np.uint64:
+def _key(pairs: Ids, at: int) -> Any:
     return np.uint64(pairs[np.uint64(at)]) << np.uint64(32) | pairs[np.uint64(at + 1)]
 
 
 @inlined
-def _place(pairs: Ids, key: np.uint64) -> int:
+def _place(pairs: Ids, key: Any) -> int:
     """A pair's number, or -1, by a binary search that has no branch to mispredict."""
     place, size = 0, len(pairs) // 2
     while size > 1:

@@ -91,7 +91,7 @@ class WordVectors:
         row = self._rows.get(word)
         if row is None and self.word_form and (form := self.word_form(word)):
             row = self._rows.get(form)
-        return self._folded_rows.get(_folded(word)) if row is None else row
+        return self._folded_rows.get(folded(word)) if row is None else row
 
     def row(self, word: str) -> int:
         """The row that stands for a typed word or phrase, which must have one."""
@@ -167,9 +167,9 @@ class WordVectors:
 
     @cached_property
     def _folded_rows(self) -> dict[str, int]:
-        return {_folded(word): row for word, row in self._rows.items()}  # the commonest comes last
+        return {folded(word): row for word, row in self._rows.items()}  # the commonest comes last
 
 
-def _folded(word: str) -> str:
+def folded(word: str) -> str:
     """A word or phrase as our trainers spell it: `New York` is `new_york`."""
     return "_".join(unicodedata.normalize("NFKC", word).casefold().split())

@@ -58,7 +58,7 @@ def test_the_exact_spelling_wins_then_the_word_form_then_the_commonest():
 
 
 def test_mistakes_are_explained(ours):
-    with pytest.raises(UnknownWordError, match="'womann' has no vector. Did you mean 'woman'"):
+    with pytest.raises(UnknownWordError, match=r"'womann' has no vector\. Did you mean 'woman'"):
         ours.nearest("king + womann")
     with pytest.raises(UsageError, match="give a word"):
         ours.nearest(" + ")

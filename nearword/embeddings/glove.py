@@ -1,0 +1,175 @@
+"""GloVe: `v_i . u_j + b_i + b_j` fits the log co-occurrence count, by weighted least squares."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from nearword.arrays import Floats, Ids, Ints
+from nearword.core.jit import inlined, kernel
+from nearword.core.lanes import WIDTH, aligned_zeros, fma, load, prefetch_row, splat, store, total
+from nearword.core.random import advance, seeded, uniform
+from nearword.core.threads import map_threads
+from nearword.embeddings.blocks import Block, BlockMatrix, stored
+from nearword.embeddings.cooccurrence import Window, count_neighbours
+from nearword.embeddings.options import TrainingOptions
+from nearword.embeddings.schedule import check_finite, training_threads
+from nearword.embeddings.weights import Weights
+from nearword.progress import task
+from nearword.text.stream import TokenStream
+
+FULL_COUNT = 10.0  # a cell's weight is `min(count / FULL_COUNT, 1) ** 0.75`
+# Most cells weigh little. One below this weight gets this weight, and is visited that much less.
+LEAST_WEIGHT = 0.5
+_CELL_VISITS = 20_000_000  # a small matrix gets more epochs, to reach about this many
+_RUN = 16  # cells are shuffled in runs, which mostly share their word's vector
+_SLOWING = np.float32(0.02)  # how fast Adagrad lowers a row's rate
+
+
+class Side(NamedTuple):
+    """The weights of the words, or of the contexts."""
+
+    vectors: Floats
+    biases: Floats
+    squares: Floats  # Adagrad's sum, one for a whole row
+
+
+class Cells(NamedTuple):
+    """The cells of one visit to a block."""
+
+    words: Ids
+    contexts: Ids
+    log_counts: Floats
+    weights: Floats
+
+
+def train_glove(stream: TokenStream, options: TrainingOptions) -> Weights:
+    """The sum of each word's two vectors, less the direction that mostly tells its frequency."""
+    assert options.dim and options.window
+    rng = np.random.default_rng(options.seed)
+    words, contexts = (new_side(len(stream.vocabulary), options.dim, rng) for _ in range(2))
+    threads = training_threads(len(stream.tokens), options)
+    window = Window(options.window, options.window, options.weigh_by_distance is not False)
+    with stored(count_neighbours(stream, window)) as counts:
+        if not counts.cells:
+            return Weights(np.zeros_like(words.vectors[:, : options.dim]))
+        epochs = int(np.clip(_CELL_VISITS / counts.cells, 15, 100))
+        options = options.with_defaults(epochs=epochs, rate=0.15)
+        losses = _run_epochs(words, contexts, counts, threads, options, rng)
+    vectors = words.vectors[:, : options.dim] + contexts.vectors[:, : options.dim]
+    check_finite(options, vectors)
+    _remove_common_direction(vectors, stream.counts)
+    vectors[(words.biases == 0) & (contexts.biases == 0)] = 0  # no step ever reached these
+    return Weights(vectors, None, losses, threads == 1)
+
+
+def new_side(size: int, dim: int, rng: np.random.Generator) -> Side:
+    """Untrained weights."""
+    vectors = aligned_zeros(size, dim)
+    vectors[:, :dim] = (rng.random((size, dim), np.float32) - 0.5) / dim
+    return Side(vectors, np.zeros(size, np.float32), np.ones(size, np.float32))
+
+
+def sample_cells(block: Block, seed: int) -> Cells:
+    """Some of a block's cells, weighted so that their expected loss is that of them all."""
+    words, places = (np.empty(len(block.values), np.uint32) for _ in range(2))
+    size = _sample(block.rows, block.offsets, block.values, seed, words, places)
+    counts = block.values[places[:size]]
+    weights = np.clip((counts / FULL_COUNT) ** 0.75, LEAST_WEIGHT, 1)
+    return Cells(words[:size], block.columns[places[:size]], np.log(counts), weights)
+
+
+def fit_cells(words: Side, contexts: Side, cells: Cells, rate: float, seed: int) -> float:
+    """Take a step on each cell. Returns the weighted sum of their squared errors."""
+    runs = np.random.default_rng(seed).permutation(np.arange(0, len(cells.words), _RUN))
+    return _fit(words, contexts, cells, runs, np.float32(rate))
+
+
+def _run_epochs(
+    words: Side,
+    contexts: Side,
+    counts: BlockMatrix,
+    threads: int,
+    options: TrainingOptions,
+    rng: np.random.Generator,
+) -> tuple[float, ...]:
+    assert options.epochs and options.rate
+    rates = np.linspace(options.rate, 0, options.epochs * len(counts), endpoint=False)
+    losses = []
+    with task("Training glove", len(rates)) as done:
+
+        def visit(job: tuple[int, float, int]) -> tuple[float, float]:
+            number, rate, seed = job
+            cells = sample_cells(counts[number], seed)
+            loss = fit_cells(words, contexts, cells, rate, seed)
+            check_finite(options, np.array([loss], np.float32))
+            done(1)
+            return loss, float(cells.weights.sum())
+
+        for epoch_rates in rates.reshape(options.epochs, -1).tolist():
+            numbers, seeds = rng.permutation(len(counts)), rng.integers(2**63, size=len(counts))
+            jobs = list(zip(numbers.tolist(), epoch_rates, seeds.tolist(), strict=True))
+            loss, weight = np.sum(map_threads(visit, jobs, threads), axis=0)
+            losses.append(float(loss / max(weight, LEAST_WEIGHT)))
+    return tuple(losses)
+
+
+def _remove_common_direction(vectors: Floats, counts: Ints) -> None:
+    """Pairs that never meet are not fitted, which leaves all rare words alike. This undoes that."""
+    if min(vectors.shape) < 10:  # too few directions to spare one
+        return
+    shares = (np.sqrt(counts) / np.sqrt(counts).sum()).astype(np.float32)
+    vectors -= shares @ vectors
+    first = np.linalg.eigh((vectors.T * shares) @ vectors)[1][:, -1]
+    vectors -= np.outer(vectors @ first, first)
+
+
+@kernel
+def _sample(rows: Ints, offsets: Ints, counts: Floats, seed: int, words: Ids, places: Ids) -> int:
+    size, state = 0, seeded(seed)
+    for row in range(len(rows)):
+        for place in range(offsets[row], offsets[row + 1]):
+            state = advance(state)
+            words[np.uint64(size)], places[np.uint64(size)] = rows[row], place
+            draw, share = uniform(state) * LEAST_WEIGHT, counts[np.uint64(place)] / FULL_COUNT
+            size += draw * draw * draw * draw < share * share * share  # draw < share ** 0.75
+    return size
+
+
+@kernel
+def _fit(words: Side, contexts: Side, cells: Cells, runs: Ints, rate: np.float32) -> float:
+    loss, last = 0.0, len(cells.words) - 1
+    for number, start in enumerate(runs):
+        coming = runs[min(number + 1, len(runs) - 1)]
+        prefetch_row(words.vectors, cells.words[coming])
+        for cell in range(start, min(start + _RUN, last + 1)):
+            prefetch_row(contexts.vectors, cells.contexts[min(coming + cell - start, last)])
+            loss += _step(words, contexts, cells, cell, rate)
+    return loss
+
+
+@inlined
+def _step(words: Side, contexts: Side, cells: Cells, cell: int, rate: np.float32) -> float:
+    word, context, stride = cells.words[cell], cells.contexts[cell], words.vectors.shape[1]
+    v_at, u_at, dot = word * stride, context * stride, splat(0)
+    for at in range(0, stride, WIDTH):
+        dot = fma(load(words.vectors, v_at + at), load(contexts.vectors, u_at + at), dot)
+    error = total(dot) + words.biases[word] + contexts.biases[context] - cells.log_counts[cell]
+    slope = cells.weights[cell] * error
+    v_move, u_move = (
+        _move_bias(words, word, slope, rate),
+        _move_bias(contexts, context, slope, rate),
+    )
+    for at in range(0, stride, WIDTH):
+        v, u = load(words.vectors, v_at + at), load(contexts.vectors, u_at + at)
+        store(words.vectors, v_at + at, fma(splat(v_move), u, v))
+        store(contexts.vectors, u_at + at, fma(splat(u_move), v, u))
+    return float(slope * error)
+
+
+@inlined
+def _move_bias(side: Side, row: int, slope: np.float32, rate: np.float32) -> np.float32:
+    """Returns the move, which is also the factor of the row's vector's."""
+    side.squares[row] += _SLOWING * slope * slope
+    move: np.float32 = -rate * slope / np.sqrt(side.squares[row])
+    side.biases[row] += move
+    return move

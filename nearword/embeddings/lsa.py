@@ -1,0 +1,42 @@
+"""Latent semantic analysis: word vectors from the SVD of the document-by-word matrix."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+
+import numpy as np
+
+from nearword.embeddings.blocks import BLOCK_CELLS, Block, stored
+from nearword.embeddings.options import TrainingOptions
+from nearword.embeddings.truncated import truncated_svd
+from nearword.embeddings.weights import Weights
+from nearword.text.bags import count_rows, idf
+from nearword.text.stream import TokenStream, count_tokens
+
+
+def train_lsa(stream: TokenStream, options: TrainingOptions) -> Weights:
+    """Each word's singular vector entries, scaled by the roots of the singular values."""
+    assert options.dim
+    size = len(stream.vocabulary)
+    with stored(weighted_documents(stream)) as matrix:
+        values, vectors = truncated_svd(matrix, size, options.dim, options.seed, options.threads)
+    return Weights(vectors * np.sqrt(values))
+
+
+def weighted_documents(stream: TokenStream) -> Iterator[Block]:
+    """A row of `(1 + log count) * idf` for each row of the stream, at length 1."""
+    size = len(stream.vocabulary)
+    with stored(_counts(stream)) as counts:
+        frequencies = sum((count_tokens(each.columns, size) for each in counts), np.zeros(size))
+        weights = idf(frequencies, stream.rows)
+        for block in counts:
+            values, rows = (1 + np.log(block.values)) * weights[block.columns], block.cell_rows()
+            yield block.with_values(values / np.sqrt(np.bincount(rows, values**2))[rows])
+
+
+def _counts(stream: TokenStream) -> Iterator[Block]:
+    firsts = np.searchsorted(stream.starts, np.arange(0, len(stream.tokens), BLOCK_CELLS))
+    for first, end in pairwise(np.unique([*firsts, stream.rows])):
+        starts = stream.starts[first : end + 1]
+        tokens = stream.tokens[starts[0] : starts[-1]]
+        bags = count_rows(tokens, starts - starts[0], len(stream.vocabulary))
+        yield Block(np.arange(first, end), bags.starts, bags.tokens, bags.counts.astype(np.float32))

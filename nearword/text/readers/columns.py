@@ -1,0 +1,116 @@
+"""Small tables of names and numbers, whose cells are parted by delimiters or by spaces."""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import dropwhile
+from pathlib import Path
+
+import numpy as np
+
+from nearword.arrays import Array
+from nearword.errors import InputError
+from nearword.text.files import place
+from nearword.text.readers.tables import Row, read_rows
+
+_NUMBER = re.compile(r"[-+−]?(\d+[.,]?\d*|\.\d+)([eE][-+]?\d+)?")
+_MAYBE_THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2},\d{3}")
+_COMMENT = re.compile(r"[#%]+(\s|$)")
+
+
+def read_cells(path: str | Path) -> list[Row]:
+    """The rows that are not blank or comments, with no empty cells at their ends."""
+    rows = [row for row in read_rows(path) if not _COMMENT.match(row[1][0])]
+    for _, cells in rows:
+        while not cells[-1]:
+            cells.pop()
+    if 2 * sum(len(cells) == 1 for _, cells in rows) > len(rows):
+        lines = [(line, " ".join(cells)) for line, cells in rows]
+        rows = [(line, text.split("::" if "::" in text else None)) for line, text in lines]
+    if not rows:
+        raise InputError(f"{place(path)}: holds no rows.")
+    return rows
+
+
+def is_number(cell: str) -> bool:
+    """Whether a cell is a number, with a decimal point or a decimal comma."""
+    return bool(_NUMBER.fullmatch(cell))
+
+
+@dataclass(frozen=True)
+class Table:
+    """Rows of data, and their header if they have one."""
+
+    path: str | Path
+    header: list[str]
+    rows: list[Row]
+
+    @classmethod
+    def of(cls, path: str | Path, rows: list[Row], names: Collection[str] = ()) -> "Table":
+        """Set aside any title and header. A header has two of `names`, or words above numbers."""
+        rows = list(dropwhile(lambda row: sum(map(bool, row[1])) < 2, rows)) or rows
+        first, below = rows[0][1], cls(path, [], rows[1:])
+        named = sum(_plain(cell) in names for cell in first) > 1
+        words = [at for at, cell in enumerate(first) if cell and not is_number(cell)]
+        if not (named or any(map(below.is_numeric, words))):
+            return cls(path, [], rows)
+        if not (data := [row for row in rows if row[1] != first]):  # joined files repeat it
+            raise InputError(f"{place(path)}: holds a header, but no rows.")
+        return cls(path, first, data)
+
+    @cached_property
+    def width(self) -> int:
+        """How many columns there are."""
+        return max(len(self.header), *(len(cells) for _, cells in self.rows), 0)
+
+    def find(self, names: Collection[str]) -> int | None:
+        """The first column that has one of these names, whatever its case and punctuation."""
+        wanted = {_plain(name) for name in names}
+        return next((at for at, name in enumerate(self.header) if _plain(name) in wanted), None)
+
+    def cells(self, column: int) -> list[str]:
+        """A column, in which cells may be empty."""
+        return [cells[column] if column < len(cells) else "" for _, cells in self.rows]
+
+    def is_numeric(self, column: int) -> bool:
+        """Whether most of a column's filled cells are numbers."""
+        filled = list(filter(None, self.cells(column)))[:1000]
+        return 2 * sum(map(is_number, filled)) > len(filled)
+
+    def names(self, column: int, what: str) -> list[str]:
+        """A column in which every cell must be filled."""
+        cells = self.cells(column)
+        if "" in cells:
+            raise self.fault(cells.index(""), f"expected {what} in column {column + 1}")
+        return cells
+
+    def numbers(self, column: int, what: str, gaps: bool = False) -> Array:
+        """A column of numbers. With `gaps`, an empty cell or `NA` is NaN."""
+        cells, values = self.cells(column), {}
+        for cell in dict.fromkeys(cells):
+            if gaps and cell.lower() in ("", "na", "n/a", "nan", "?", "-"):
+                values[cell] = np.nan
+                continue
+            value = float(cell.replace(",", ".").replace("−", "-")) if is_number(cell) else np.inf
+            if abs(value) > 1e30:
+                fault = f"expected {what} in column {column + 1}, not {cell!r}"
+                raise self.fault(cells.index(cell), fault)
+            if _MAYBE_THOUSANDS.fullmatch(cell) and not self._has_decimal_commas:
+                fault = f"{cell!r} may be thousands or a fraction; write it with no comma"
+                raise self.fault(cells.index(cell), fault)
+            values[cell] = value
+        return np.array([values[cell] for cell in cells], np.float64)
+
+    def fault(self, row: int, message: str) -> InputError:
+        """An error that names the line of a row."""
+        return InputError(f"{place(self.path, self.rows[row][0])}: {message}.")
+
+    @cached_property
+    def _has_decimal_commas(self) -> bool:
+        commas = (cell for _, cells in self.rows for cell in cells if "," in cell)
+        return any(is_number(cell) and not _MAYBE_THOUSANDS.fullmatch(cell) for cell in commas)
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[\W_]", "", name.casefold())
