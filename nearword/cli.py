@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from nearword import __version__
+from nearword.commands import evaluate, index, lm, maps, search, train, upkeep, words
 from nearword.commands.output import print_line, print_notice, reporting
 from nearword.errors import NearwordError, UsageError
 
@@ -36,6 +37,20 @@ def _nearword(
 
     Try `nearword demo`; then `nearword index FOLDER` and `nearword search "some words"`.
     """
+
+
+for command in (search.demo, index.index, search.search):
+    app.command()(command)
+for command in (upkeep.info, upkeep.delete, upkeep.export, upkeep.check):
+    app.command()(command)
+app.command()(evaluate.run)
+app.command("eval")(evaluate.evaluate)
+app.command()(evaluate.compare)
+app.command()(evaluate.tune)
+app.command()(train.train)
+app.add_typer(words.app, name="words")
+app.add_typer(lm.app, name="lm")
+app.add_typer(maps.app, name="map")
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

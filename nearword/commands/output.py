@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from rich.progress import Progress
 
 # Control characters and direction overrides, with which a text could steer the terminal.
-_STEERING = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_STEERING = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def printable(text: str) -> str:
@@ -31,12 +31,22 @@ def print_notice(text: str) -> None:
     sys.stderr.write(printable(text) + "\n")
 
 
-def print_json(record: Mapping[str, Any]) -> None:
-    """One JSON object on one line."""
+def json_line(record: Mapping[str, Any]) -> str:
+    """One JSON object on one line, which a terminal will only show."""
     import json
 
     line = json.dumps(record, ensure_ascii=False, default=str)
-    sys.stdout.write(_STEERING.sub(lambda found: f"\\u{ord(found[0]):04x}", line) + "\n")
+    return _STEERING.sub(lambda found: f"\\u{ord(found[0]):04x}", line) + "\n"
+
+
+def print_json(record: Mapping[str, Any]) -> None:
+    """One result, as JSON."""
+    sys.stdout.write(json_line(record))
+
+
+def count_of(number: int, noun: str) -> str:
+    """A number with its noun: "1 file", "2,048 files"."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:

@@ -12,7 +12,9 @@ import Stemmer
 from nearword.arrays import Array
 from nearword.text.languages import STEMMERS, stop_words
 from nearword.text.stream import TokenStream, renumber
+from nearword.text.words import split_words
 
+_MOST_KNOWN = 2**16
 _per_thread = threading.local()  # a stemmer is not thread-safe
 
 
@@ -42,6 +44,25 @@ class Analyzer(msgspec.Struct, frozen=True, dict=True):
         pairs = zip(words, stems, strict=True)
         return ["" if word in stops else stem or word for word, stem in pairs]
 
+    def word_terms(self, word: str) -> tuple[str, ...]:
+        """A word's distinct terms in all of the languages; none for a stop word."""
+        return self._known[word]
+
+    def query_terms(self, text: str) -> list[str]:
+        """A query's terms in order. A word that the languages stem differently gives each stem."""
+        words, known = split_words(text), self._known
+        if len(self.languages) > 1:
+            # "the" is no German term in a query that is plainly English.
+            votes = [sum(word in stops for word in words) for stops in self.stops]
+            if votes.count(max(votes)) == 1 and max(votes) < len(words):
+                stops = self.stops[votes.index(max(votes))]
+                words = [word for word in words if word not in stops]
+        return [term for word in words for term in known[word]]
+
+    @cached_property
+    def _known(self) -> "_KnownWords":
+        return _KnownWords(self)
+
     def row_languages(self, stream: TokenStream, owners: Array) -> Array:
         """For each row, the language with the most stop words in the document that owns it."""
         if len(self.languages) == 1:
@@ -56,6 +77,21 @@ class Analyzer(msgspec.Struct, frozen=True, dict=True):
             )
         languages: Array = np.argmax(votes, axis=0).astype(np.uint8)[owners]
         return languages
+
+
+class _KnownWords(dict[str, tuple[str, ...]]):
+    """The terms of the words seen lately, in all of an analyzer's languages."""
+
+    def __init__(self, analyzer: Analyzer) -> None:
+        self._analyzer = analyzer
+
+    def __missing__(self, word: str) -> tuple[str, ...]:
+        if len(self) >= _MOST_KNOWN:
+            self.clear()
+        languages = range(len(self._analyzer.languages))
+        stems = dict.fromkeys(self._analyzer.terms([word], each)[0] for each in languages)
+        terms = self[word] = tuple(filter(None, stems))
+        return terms
 
 
 def _stemmer(code: str) -> Any:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nearword.arrays import Floats, Ids, Ints, read_only
+from nearword.arrays import Array, Floats, Ids, Ints, read_only
 from nearword.core.jit import kernel
 
 
@@ -25,6 +25,12 @@ class Bags(NamedTuple):
         sums = np.zeros((len(self.starts) - 1, vectors.shape[1]), np.float32)
         _add_vectors(self.tokens, self.starts, weights, read_only(vectors), sums)
         return sums
+
+
+def idf(frequencies: Array, rows: int) -> Floats:
+    """Lucene's inverse document frequency, for tokens that are in so many of the rows."""
+    rarities: Floats = np.log((rows + 1) / (frequencies + 0.5)).astype(np.float32)
+    return rarities
 
 
 def count_rows(tokens: Ids, starts: Ints, vocabulary_size: int) -> Bags:

@@ -1,0 +1,119 @@
+"""`nearword index`."""
+
+import time
+from typing import Annotated, Any
+
+from typer import Argument, Exit, Option
+
+from nearword.commands.options import DEFAULT_INDEX, AsJson, Cluster, IdField, IndexPath, TextFields
+from nearword.commands.output import count_of, print_json, print_notice
+from nearword.commands.training_options import ModelOrNone, with_training_options
+from nearword.errors import UsageError
+
+
+@with_training_options(model=ModelOrNone)
+def index(
+    training: dict[str, Any],
+    sources: Annotated[
+        list[str] | None,
+        Argument(metavar="SOURCE...", help="Files and folders; - is standard input."),
+    ] = None,
+    path: IndexPath = DEFAULT_INDEX,
+    language: Annotated[
+        str | None,
+        Option(metavar="CODES", help="Such as de, or de,en for a mix.  [default: guessed]"),
+    ] = None,
+    stem: Annotated[
+        bool | None, Option(help="Match words by their stems.  [default: stem]")
+    ] = None,
+    passages: Annotated[
+        bool | None, Option(help="Split records into passages, as files always are.")
+    ] = None,
+    id_field: IdField = None,
+    text_fields: TextFields = None,
+    prune: Annotated[
+        bool, Option("--prune", help="Remove all that has gone from the sources, however much.")
+    ] = False,
+    replace: Annotated[
+        bool, Option("--replace", help="Let a document take an id that another source gave.")
+    ] = False,
+    rebuild: Annotated[
+        bool, Option("--rebuild", help="Build again from the stored documents, with new options.")
+    ] = False,
+    prepare: Annotated[
+        list[str] | None, Option(metavar="RANKER", help="Store what a ranker reads. Repeatable.")
+    ] = None,
+    vectors: Annotated[
+        str | None, Option(metavar="FILE", help="Start from these pretrained word vectors.")
+    ] = None,
+    encoder: Annotated[
+        str | None, Option(metavar="NAME", help="Also rank by this sentence-transformers model.")
+    ] = None,
+    refine: Annotated[
+        bool | None, Option(help="Tune the word vectors for retrieval.  [default: refine]")
+    ] = None,
+    shards: Annotated[
+        int | None, Option(min=1, help="Parts for a cluster's workers to share.  [default: 1]")
+    ] = None,
+    cluster: Cluster = None,
+    as_json: AsJson = False,
+) -> None:
+    """Create the index, or bring it in step with these sources.
+
+    Only what has changed is read again. Documents from other sources stay.
+    """
+    from dataclasses import asdict
+
+    from nearword import Index
+
+    if not (sources or rebuild or prepare):
+        raise UsageError("name the files or folders to index, as in: nearword index notes/")
+    started = time.perf_counter()
+    with Index.open(path, create=bool(sources), cluster=cluster) as opened:
+        changes = opened.sync(
+            *sources or (),
+            prune=prune,
+            replace=replace,
+            rebuild=rebuild,
+            prepare=prepare or (),
+            id_field=id_field,
+            text_fields=text_fields or (),
+            language=language,
+            stem=stem,
+            passages=passages,
+            vectors=vectors,
+            encoder=encoder,
+            refine=refine,
+            shards=shards,
+            **training,
+        )
+        if changes.added or changes.replaced or rebuild:
+            opened.warm()
+        documents, languages = len(opened), ",".join(opened.languages)
+    if as_json:
+        print_json({"documents": documents, "language": languages, **asdict(changes)})
+    trained = "; trained word vectors" if changes.trained else ""
+    print_notice(
+        f"{path} has {count_of(documents, 'document')}: {changes.added:,} added, "
+        f"{changes.replaced:,} changed, {changes.removed:,} removed{trained}. "
+        f"Language: {_named(languages)}. {time.perf_counter() - started:.1f} s."
+    )
+    if changes.held_back:
+        print_notice(
+            f"warning: kept {count_of(changes.held_back, 'document')} that the sources no longer "
+            "have. Add --prune to remove them."
+        )
+    if changes.skipped:
+        print_notice(
+            f"error: skipped {count_of(len(changes.skipped), 'file')}; "
+            "`nearword info --skipped` lists them."
+        )
+        raise Exit(1)
+
+
+def _named(codes: str) -> str:
+    from nearword.text.languages import NAMES, NO_LANGUAGE
+
+    if codes in ("", NO_LANGUAGE):
+        return "none (words match as written; see --language)"
+    return ", ".join(f"{NAMES[code].title()} ({code})" for code in codes.split(","))

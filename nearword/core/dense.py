@@ -1,0 +1,97 @@
+"""Vectors in eight bits, and the scan that compares one vector with all of them."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+
+from nearword.arrays import Array, Floats, read_only
+from nearword.core.jit import intrinsic, kernel
+from nearword.core.lanes import _LANES, WIDTH, _address, load, padded, splat, store, totals
+
+_STEP = 2 * WIDTH  # numbers of a row in one multiply-add
+
+
+class Directions(NamedTuple):
+    """Row `r` is `codes[r] * scales[r]`, of length 1 or 0. Both axes are padded with zeros."""
+
+    codes: Array
+    scales: Floats
+
+    @staticmethod
+    def shape(rows: int, dim: int) -> tuple[int, int]:
+        """The shape of the codes of so many vectors."""
+        return padded(rows), -(-dim // _STEP) * _STEP
+
+    @classmethod
+    def zeros(cls, rows: int, dim: int) -> "Directions":
+        """Room for vectors."""
+        return cls(np.zeros(cls.shape(rows, dim), np.int8), np.zeros(padded(rows), np.float32))
+
+    def put(self, rows: Any, vectors: Floats) -> None:
+        """Store the directions of these vectors."""
+        peaks = np.abs(vectors).max(axis=1, keepdims=True)
+        codes = np.rint(vectors * (127 / np.maximum(peaks, 1e-20)))
+        lengths = np.sqrt(np.einsum("ij,ij->i", codes, codes))
+        self.codes[rows, : vectors.shape[1]] = codes
+        self.scales[rows] = np.divide(1, lengths, out=np.zeros_like(lengths), where=lengths > 0)
+
+    def floats(self, rows: Any) -> Floats:
+        """Some of the vectors."""
+        vectors: Floats = self.codes[rows] * self.scales[rows, None]
+        return vectors
+
+    def take(self, rows: Array) -> "Directions":
+        """Some of the vectors, as they are stored."""
+        rows = np.resize(rows, padded(len(rows)))
+        return Directions(self.codes[rows], self.scales[rows])
+
+    def dots(self, vector: Floats) -> Floats:
+        """Each row's product with a vector, which is rounded to 16 bits for it."""
+        products = np.empty(len(self.scales), np.float32)
+        whole = np.zeros(self.codes.shape[1], np.int16)
+        step = max(float(np.abs(vector).max()), 1e-20) / 32767
+        whole[: len(vector)] = np.rint(vector / step)
+        _scan(read_only(self.codes), read_only(self.scales), whole, np.float32(step), products)
+        return products
+
+
+@intrinsic
+def _products(_: Any, codes: Any, at: Any, query: Any, axis: Any) -> Any:
+    """Sixteen products of 8-bit and 16-bit numbers, added in pairs: one instruction on x86."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        def widened(first: int, bits: int) -> Any:
+            array = signature.replace(args=signature.args[first:])
+            kind = ir.VectorType(ir.IntType(bits), _STEP)
+            numbers = builder.load(_address(context, builder, array, args[first:], kind), align=1)
+            return builder.sext(numbers, ir.VectorType(ir.IntType(32), _STEP))
+
+        products = builder.mul(widened(0, 8), widened(2, 16))
+        lanes = ir.VectorType(ir.IntType(32), WIDTH)
+        even, odd = (
+            builder.shuffle_vector(products, products, lanes(list(range(first, _STEP, 2))))
+            for first in (0, 1)
+        )
+        return builder.sitofp(builder.add(even, odd), ir.VectorType(ir.FloatType(), WIDTH))
+
+    return _LANES(codes, types.intp, query, types.intp), emit
+
+
+@kernel
+def _scan(codes: Array, scales: Floats, query: Array, step: Any, products: Floats) -> None:
+    dim = codes.shape[1]
+    for row in range(0, len(codes), WIDTH):
+        a = b = c = d = e = f = g = h = splat(np.float32(0))
+        for axis in range(0, dim, _STEP):
+            at = row * dim + axis
+            a = a + _products(codes, at, query, axis)
+            b = b + _products(codes, at + dim, query, axis)
+            c = c + _products(codes, at + 2 * dim, query, axis)
+            d = d + _products(codes, at + 3 * dim, query, axis)
+            e = e + _products(codes, at + 4 * dim, query, axis)
+            f = f + _products(codes, at + 5 * dim, query, axis)
+            g = g + _products(codes, at + 6 * dim, query, axis)
+            h = h + _products(codes, at + 7 * dim, query, axis)
+        store(products, row, totals((a, b, c, d, e, f, g, h)) * load(scales, row) * splat(step))

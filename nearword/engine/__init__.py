@@ -1,0 +1,1 @@
+"""`Index`: the one door for programs."""

@@ -1,0 +1,289 @@
+"""Everything that reads an index, for the whole of it and for a view alike."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from numbers import Integral
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from nearword.arrays import Bools, Floats
+from nearword.core.threads import blocks, map_threads
+from nearword.errors import UsageError
+from nearword.indexer.averages import Averages
+from nearword.indexer.columns import NotPreparedError, model_of
+from nearword.retrieval.fields import OneOf
+from nearword.retrieval.filters import Filter, Not, all_of, allowed_rows
+from nearword.retrieval.hits import Hits, Setting
+from nearword.retrieval.query import check_text
+from nearword.retrieval.rankers.defaults import default_ranker, offered, resolve
+from nearword.retrieval.rankers.lexical import BM25
+from nearword.retrieval.scoring import Ranker
+from nearword.retrieval.where import Where, check_fields, parse_where
+from nearword.store.snapshot import unknown_document
+from nearword.text.documents import Document
+from nearword.text.words import locate_words
+
+if TYPE_CHECKING:
+    from nearword.embeddings.vectors import Neighbour, WordVectors
+    from nearword.retrieval.vocabulary import Vocabulary
+
+_QUERIES_PER_JOB = 64
+
+
+class Reader(ABC):
+    """Each call reads one commit, and any number of threads may call at once."""
+
+    @abstractmethod
+    def _setting(self) -> Setting:
+        """The commit to read, and the filter that confines this reader."""
+
+    def search(
+        self,
+        query: str = "",
+        k: int = 10,
+        ranker: str | Ranker = "default",
+        *,
+        where: Where | None = None,
+        syntax: bool = False,
+        like: str | None = None,
+    ) -> Hits:
+        """The best `k` documents for a query, or for the document `like`, which is left out.
+
+        `where` filters by fields, as in `{"year": {">=": 2020}, "tag": ["a", "b"]}`. A query is
+        plain words unless `syntax` turns on `+must -not "a phrase" prefix* field:value AND OR NOT`.
+        """
+        setting = self._setting()
+        check_text(query)
+        _check_k(k)
+        chosen, matches = resolve(setting.snapshot, ranker), None
+        if like is not None:
+            if query:
+                raise UsageError("give a query or a document to be like, not both")
+            document = _fetch(setting, like)
+            query = f"{document.title}\n{document.text}"
+            return _rank(
+                setting,
+                query,
+                k,
+                chosen,
+                _filter(setting, where, Not(OneOf.of("id", [document.id]))),
+            )
+        if syntax:
+            from nearword.retrieval.syntax import parse_syntax
+
+            matches, query = parse_syntax(setting.snapshot, query)
+        allowed = _filter(setting, where, matches)
+        if matches:
+            return _rank(setting, query, k, chosen, allowed, every=True)
+        return _rank_many(setting, [query], k, chosen, allowed)[0]
+
+    def search_many(
+        self,
+        queries: Iterable[str],
+        k: int = 10,
+        ranker: str | Ranker = "default",
+        *,
+        where: Where | None = None,
+        threads: int | None = None,
+    ) -> list[Hits]:
+        """The hits for each query, found on all cores unless `threads` says otherwise."""
+        if isinstance(queries, str):
+            raise UsageError("search_many takes a list of queries; for one, call search")
+        setting, texts = self._setting(), list(queries)
+        for text in texts:
+            check_text(text)
+        _check_k(k)
+        chosen, allowed = resolve(setting.snapshot, ranker), _filter(setting, where)
+        jobs = [texts[block] for block in blocks(len(texts), _QUERIES_PER_JOB)]
+        found = map_threads(
+            lambda some: _rank_many(setting, some, k, chosen, allowed), jobs, threads
+        )
+        return [hits for some in found for hits in some]
+
+    def search_each(self, query: str, rankers: Sequence[str | Ranker], k: int = 10) -> list[Hits]:
+        """The hits for one query under each ranker. A part that they share is scored once."""
+        setting = self._setting()
+        check_text(query)
+        _check_k(k)
+        search, found = setting.search(query), []
+        for ranker in (resolve(setting.snapshot, each) for each in rankers):
+            with _naming_remedy(ranker):
+                ranking = search.top(ranker.bind(search), k, setting.scope)
+            found.append(Hits(setting, query, ranker, ranking))
+        return found
+
+    def get(self, id: str) -> Document:
+        """The document with this id, or an `UnknownDocumentError`."""
+        return _fetch(self._setting(), id)
+
+    def __contains__(self, id: object) -> bool:
+        return _number(self._setting(), str(id)) >= 0
+
+    def __len__(self) -> int:
+        setting = self._setting()
+        return int(_visible(setting).sum()) if setting.scope else setting.snapshot.documents
+
+    def documents(self) -> Iterator[Document]:
+        """Every document."""
+        setting = self._setting()
+        visible = _visible(setting)
+        for placed in setting.snapshot.segments:
+            yield from placed.read(visible[placed.documents])
+
+    def view(self, where: Where) -> "View":
+        """A reader that sees only the documents that pass a filter, in every later commit too."""
+        scope = parse_where(where)
+        if scope is None:
+            raise UsageError("a view needs a filter, such as where={'customer': 'acme'}")
+        view = View(self, scope)
+        view._setting()  # which refuses an unknown field
+        return view
+
+    def suggest(self, query: str) -> str | None:
+        """The query with its unknown words corrected, if any can be."""
+        setting, corrected, done = self._setting(), "", 0
+        check_text(query)
+        unknown = _rank_many(setting, [query], 1, BM25(), setting.scope)[0].unknown_words[:10]
+        better = {word: _vocabulary(setting).correction(word) for word in unknown}
+        for word, start, end in locate_words(query):
+            if (correction := better.get(word)) and start >= done:
+                corrected, done = corrected + query[done:start] + correction, end
+        return corrected + query[done:] if done else None
+
+    def related(self, words: str, k: int = 10) -> list["Neighbour"]:
+        """The words nearest to those of a text; none if the text has no known word."""
+        check_text(words)
+        _check_k(k)
+        vectors = self.word_vectors()
+        known = (
+            [words] if words in vectors else [w for w, _, _ in locate_words(words) if w in vectors]
+        )
+        rows = sorted({vectors.row(word) for word in known})
+        nearest = vectors.nearest(vectors.directions[rows].sum(axis=0), k + len(rows))
+        return [found for found in nearest if vectors.row(found.word) not in rows][:k]
+
+    def word_vectors(self) -> "WordVectors":
+        """The vectors of the terms that documents hold, each under its commonest spelling."""
+        setting = self._setting()
+        resolve(setting.snapshot, "cosine")  # which says why, if there are none
+        vectors = lambda: _vocabulary(setting).vectors(model_of(setting.snapshot))  # noqa: E731
+        return setting.snapshot.filtered.get(("vectors", setting.scope), vectors)
+
+    def word_form(self, word: str) -> str | None:
+        """The spelling under which `word_vectors` has a word."""
+        return _vocabulary(self._setting()).form(word)
+
+    def document_vectors(self) -> tuple[list[str], Floats]:
+        """Each document's id, and the mean of its rows' directions."""
+        setting = self._setting()
+        resolve(setting.snapshot, "cosine")
+        snapshot, visible, dim = setting.snapshot, _visible(setting), model_of(setting.snapshot).dim
+        ids: list[str] = []
+        vectors = [np.empty((0, dim), np.float32)]
+        for placed in snapshot.segments:
+            segment, kept = placed.segment, visible[placed.documents]
+            rows = Averages().of(snapshot, placed).directions.floats(slice(segment.rows))[:, :dim]
+            sums = np.add.reduceat(rows, segment.first_rows[:-1])
+            vectors.append((sums / np.diff(segment.first_rows)[:, None]).astype(np.float32)[kept])
+            ids += (id for id, keep in zip(segment.ids.strings(), kept, strict=True) if keep)
+        return ids, np.concatenate(vectors)
+
+    @property
+    def rankers(self) -> list[str]:
+        """The names of the rankers that this index offers."""
+        return offered(self._setting().snapshot)
+
+    @property
+    def default_ranker(self) -> Ranker:
+        """What `default` stands for."""
+        return default_ranker(self._setting().snapshot)
+
+    def ranker(self, ranker: str | Ranker) -> Ranker:
+        """The ranker that a text names here, or a `UsageError` if this index cannot run it."""
+        return resolve(self._setting().snapshot, ranker)
+
+
+class View(Reader):
+    """The documents of an index that pass a filter. No read reaches any other."""
+
+    def __init__(self, parent: Reader, scope: Filter) -> None:
+        self._parent, self._scope = parent, scope
+
+    def _setting(self) -> Setting:
+        outer = self._parent._setting()
+        check_fields(outer.snapshot, self._scope, name_others=outer.scope is None)
+        return outer._replace(scope=all_of(outer.scope, self._scope))
+
+
+def _check_k(k: int) -> None:
+    if not isinstance(k, int | Integral) or k < 1:
+        raise UsageError(f"k must be a whole number of at least 1, not {k!r}")
+
+
+def _filter(setting: Setting, where: Where | None, more: Filter | None = None) -> Filter | None:
+    if where is None and more is None:
+        return setting.scope
+    asked = all_of(parse_where(where), more)
+    if asked:
+        check_fields(setting.snapshot, asked, name_others=setting.scope is None)
+    return all_of(setting.scope, asked)
+
+
+@contextmanager
+def _naming_remedy(ranker: Ranker) -> Iterator[None]:
+    try:
+        yield
+    except NotPreparedError:
+        raise NotPreparedError(
+            f"{ranker} needs figures that this index lacks, and that are slow to work out. "
+            f"Store them with: nearword index --prepare '{ranker}'"
+        ) from None
+
+
+def _rank(
+    setting: Setting, text: str, k: int, ranker: Ranker, where: Filter | None, every: bool = False
+) -> Hits:
+    search = setting.search(text)
+    with _naming_remedy(ranker):
+        return Hits(setting, text, ranker, search.top(ranker.bind(search), k, where, every))
+
+
+def _rank_many(
+    setting: Setting, texts: list[str], k: int, ranker: Ranker, where: Filter | None
+) -> list[Hits]:
+    if type(ranker) is not BM25 or setting.cluster:
+        return [_rank(setting, text, k, ranker, where) for text in texts]
+    rankings = ranker.rank_many(setting.snapshot, texts, k, allowed_rows(setting.snapshot, where))
+    return [Hits(setting, text, ranker, found) for text, found in zip(texts, rankings, strict=True)]
+
+
+def _visible(setting: Setting) -> Bools:
+    """Which documents this reader sees."""
+    return allowed_rows(setting.snapshot, setting.scope)[setting.snapshot.layout.first_rows[:-1]]
+
+
+def _number(setting: Setting, id: str) -> int:
+    """The number of the document with this id, or -1 if this reader sees none."""
+    snapshot = setting.snapshot
+    number = int(snapshot.find([id])[0])
+    if number < 0 or setting.scope is None:
+        return number
+    return (
+        number if allowed_rows(snapshot, setting.scope)[snapshot.layout.first_rows[number]] else -1
+    )
+
+
+def _fetch(setting: Setting, id: str) -> Document:
+    number = _number(setting, str(id))
+    if number < 0:
+        raise unknown_document(id)
+    return setting.snapshot.document(number)
+
+
+def _vocabulary(setting: Setting) -> "Vocabulary":
+    from nearword.retrieval.vocabulary import Vocabulary
+
+    snapshot, rows = setting.snapshot, allowed_rows(setting.snapshot, setting.scope)
+    return snapshot.filtered.get(("words", setting.scope), Vocabulary, snapshot, rows)

@@ -1,0 +1,67 @@
+"""Describing an index, and checking it."""
+
+from typing import Any
+
+from nearword.indexer.columns import Column
+from nearword.indexer.options import IndexOptions
+from nearword.indexer.sync import known_files
+from nearword.indexer.writer import need_named, outgrown
+from nearword.retrieval.postings import term_statistics
+from nearword.retrieval.rankers.defaults import default_ranker, offered
+from nearword.store.manifest import FORMAT
+from nearword.store.snapshot import Snapshot
+
+
+def describe(snapshot: Snapshot) -> dict[str, Any]:
+    """Figures about an index, and its options."""
+    model, analyzer, files = snapshot.model, snapshot.manifest.analyzer, known_files(snapshot)
+    fields = {name for placed in snapshot.segments for name in placed.segment.field_names}
+    return {
+        "path": snapshot.directory.path and str(snapshot.directory.path),
+        "format": FORMAT,
+        "documents": snapshot.documents,
+        "passages": snapshot.size[0],
+        "terms": _distinct_terms(snapshot),
+        "tokens": snapshot.size[1],
+        "language": analyzer and ",".join(analyzer.languages),
+        "fields": sorted(fields - {"title"}),
+        "files": len(files),
+        "skipped": sum(file.error is not None for file in files.values()),
+        "segments": len(snapshot.segments),
+        "bytes": sum(part.size for part in snapshot.parts.values()),
+        "word_vectors": model.size if model else 0,
+        "dimensions": model.dim if model else 0,
+        "reproducible": model.training.reproducible if model else True,
+        "outgrown": outgrown(snapshot),
+        "rankers": offered(snapshot),
+        "default_ranker": str(default_ranker(snapshot)),
+        "options": IndexOptions.of(snapshot.manifest.options).flat(),
+    }
+
+
+def check(snapshot: Snapshot) -> None:
+    """Compare every byte with its checksum, and read every array as a search would."""
+    for part in snapshot.parts.values():
+        part.check()
+    known_files(snapshot)
+    for placed in snapshot.segments:
+        segment = placed.segment
+        _ = segment.postings, segment.stream, segment.spans, segment.sources, placed.live_rows
+        stored = [document.id for document in placed.read()]
+        live = zip(segment.ids.strings(), placed.live_documents, strict=True)
+        segment.part.require(stored == [id for id, lives in live if lives], "ids")
+        for need in map(need_named, placed.entry.columns):
+            assert isinstance(need, Column)
+            need.of(snapshot, placed)
+
+
+def _distinct_terms(snapshot: Snapshot) -> int:
+    """Count each term at the first segment that has it, if it lives in any."""
+    count, segments = 0, [placed.segment for placed in snapshot.segments]
+    for at, segment in enumerate(segments):
+        numbers = [other.terms.find_table(segment.terms) for other in segments]
+        counted = term_statistics(snapshot, numbers, segment.terms.size)[0] > 0
+        for earlier in numbers[:at]:
+            counted &= earlier < 0
+        count += int(counted.sum())
+    return count

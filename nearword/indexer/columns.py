@@ -1,0 +1,98 @@
+"""Columns: what is worked out for each row of a segment, and stored beside it.
+
+A column is a value that names its own contents. A ranker asks for the columns that it needs; one
+that the index lacks is worked out on the spot if that is quick.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any, Generic, NamedTuple, TypeVar
+
+import msgspec
+
+from nearword.arrays import Array
+from nearword.errors import NearwordError
+from nearword.store.model import Model
+from nearword.store.parts import Part
+from nearword.store.snapshot import Placed, Snapshot
+
+Contents = TypeVar("Contents")
+Encode = Callable[[list[str]], Any]
+# Runs a function on each tuple of arguments: here, or on a cluster's workers.
+Executor = Callable[[Callable[..., Any], Sequence[tuple[Any, ...]]], list[Any]]
+
+# In comparisons of two vectors, of which a core makes a few hundred million a second.
+QUICK_WHEN_SEARCHING = 3e8
+QUICK_WHEN_INDEXING = 1.5e9
+
+
+class NotPreparedError(NearwordError):
+    """A ranker needs something that the index lacks, and that takes too long to work out now."""
+
+
+class Tools(NamedTuple):
+    """What a column may use, beyond the index."""
+
+    threads: int | None = None
+    encode: Encode | None = None
+    earlier: tuple[str, ...] = ()  # parts of the same column, perhaps with rows to copy
+
+
+class Need(msgspec.Struct, frozen=True, tag=str.lower):
+    """Something that a ranker reads, and that an index can store."""
+
+    @property
+    def key(self) -> str:
+        """Its name in the manifest."""
+        return msgspec.json.encode(self).decode()
+
+    def cost(self, snapshot: Snapshot, rows: int) -> float:
+        """How many comparisons of two vectors it takes for so many rows."""
+        return 0
+
+
+class Column(Need, Generic[Contents], frozen=True):
+    """A need with a part for each segment."""
+
+    def needs(self) -> tuple["Column[Any]", ...]:
+        """The columns that it is made from."""
+        return ()
+
+    def compute(self, snapshot: Snapshot, placed: Placed, tools: Tools) -> dict[str, Array]:
+        """Its arrays for one segment."""
+        raise NotImplementedError
+
+    def read(self, part: Part, rows: int, snapshot: Snapshot) -> Contents:
+        """Its arrays, checked."""
+        raise NotImplementedError
+
+    def outdated(self, snapshot: Snapshot, placed: Placed) -> bool:
+        """Whether changes to other segments call for working it out again."""
+        return False
+
+    def of(self, snapshot: Snapshot, placed: Placed) -> Contents:
+        """Its contents for one segment."""
+        return placed.memo.get(self, self._open, snapshot, placed)
+
+    def _open(self, snapshot: Snapshot, placed: Placed) -> Contents:
+        if name := placed.entry.columns.get(self.key):
+            part = snapshot.parts[name]
+        else:
+            lacking = (each for each in snapshot.segments if self.key not in each.entry.columns)
+            require_quick(self.cost(snapshot, sum(each.segment.rows for each in lacking)))
+            part = Part.of("column", self.compute(snapshot, placed, Tools()))
+        if part.contents is None:
+            part.contents = self.read(part, placed.segment.rows, snapshot)
+        contents: Contents = part.contents
+        return contents
+
+
+def require_quick(cost: float) -> None:
+    """Refuse to keep a search waiting."""
+    if cost > QUICK_WHEN_SEARCHING:
+        raise NotPreparedError
+
+
+def model_of(snapshot: Snapshot) -> Model:
+    """The model, for code that runs only where there is one."""
+    assert snapshot.model
+    return snapshot.model

@@ -1,0 +1,113 @@
+"""Refining word vectors for retrieval: a few words must pick out the row they were cut from."""
+
+import numpy as np
+
+from nearword import progress
+from nearword.arrays import Array, Floats, Ids, Ints, offsets_of, ranges
+from nearword.core.jit import kernel
+from nearword.core.threads import blas_threads
+from nearword.text.bags import count_rows
+from nearword.text.stream import TokenStream
+
+BATCH = 256
+PASSES = 30
+MOST_STEPS = 1200
+SPAN = 4, 16
+TITLE_SHARE = 0.3  # how often the title is the span, where there is one
+REACH = 250  # of a long row, only this many tokens on each side of the span stand for it
+TEMPERATURE = 0.2
+RATE = 0.2
+
+
+def refine(stream: TokenStream, titles: Array, idf: Floats, vectors: Floats, seed: int) -> Floats:
+    """Better vectors, by a softmax over each batch's cosines and Adagrad for each word.
+
+    `titles` says how many of each row's first tokens are its title.
+    """
+    usable = np.flatnonzero(np.diff(stream.starts) >= 2 * SPAN[0])
+    if len(usable) < 2:
+        return vectors
+    random, vectors = np.random.default_rng(seed), vectors.copy()
+    per_pass = max(1, len(usable) // BATCH)
+    steps = min(PASSES * per_pass, MOST_STEPS)
+    squares = np.zeros(len(vectors), np.float32)
+    slots = np.full(len(vectors), -1, np.int32)
+    batches: list[Ints] = []
+    # The products are small, and one thread makes them reproducible.
+    with progress.task("Refining word vectors", steps) as advance, blas_threads(1):
+        for _ in range(steps):
+            batches = batches or np.array_split(random.permutation(usable), per_pass)
+            bags = count_rows(*_cut(stream, titles, batches.pop(), random), len(vectors))
+            weights = bags.log_weights(idf)
+            slopes = span_loss(bags.sums(weights, vectors))[1]
+            totals = np.empty((min(len(weights), len(vectors)), vectors.shape[1]), np.float32)
+            _descend(bags.tokens, bags.starts, weights, slopes, vectors, squares, slots, totals)
+            advance(1)
+    return vectors
+
+
+def span_loss(sums: Floats) -> tuple[float, Floats]:
+    """The loss of matching row `i` of the first half with row `i` of the second, and its slope."""
+    lengths = np.sqrt(np.einsum("ij,ij->i", sums, sums))[:, None] + 1e-9
+    directions = sums / lengths
+    spans, rests = np.split(directions, 2)
+    chances = np.exp(spans @ rests.T / TEMPERATURE)
+    chances /= chances.sum(axis=1, keepdims=True)
+    loss = -TEMPERATURE * float(np.log(chances.diagonal()).sum())
+    chances[np.diag_indices(len(spans))] -= 1
+    slopes = np.vstack([chances @ rests, chances.T @ spans])
+    slopes -= directions * np.einsum("ij,ij->i", slopes, directions)[:, None]
+    return loss, slopes / lengths
+
+
+def _cut(
+    stream: TokenStream, titles: Array, rows: Ints, random: np.random.Generator
+) -> tuple[Ids, Ints]:
+    """A span from each row, and then what is left of each row."""
+    starts, ends = stream.starts[rows], stream.starts[rows + 1]
+    half = (ends - starts) // 2
+    sizes = np.minimum(random.integers(SPAN[0], SPAN[1] + 1, len(rows)), half)
+    firsts = starts + random.integers(0, ends - starts - sizes + 1)
+    titled = (random.random(len(rows)) < TITLE_SHARE) & (titles[rows] >= 2) & (titles[rows] <= half)
+    firsts, sizes = np.where(titled, starts, firsts), np.where(titled, titles[rows], sizes)
+    lasts = firsts + sizes
+    starts, ends = np.maximum(starts, firsts - REACH), np.minimum(ends, lasts + REACH)
+    froms = np.concatenate([firsts, np.column_stack([starts, lasts]).ravel()])
+    tos = np.concatenate([lasts, np.column_stack([firsts, ends]).ravel()])
+    lengths = np.concatenate([sizes, ends - starts - sizes])
+    return stream.tokens[ranges(froms, tos)], offsets_of(lengths)
+
+
+@kernel
+def _descend(
+    tokens: Ids,
+    starts: Ints,
+    weights: Floats,
+    slopes: Floats,
+    vectors: Floats,
+    squares: Floats,
+    slots: Array,
+    totals: Floats,
+) -> None:
+    """Add up each word's slope over the bags that hold it, and take one Adagrad step."""
+    used, dim = 0, vectors.shape[1]
+    for row in range(len(slopes)):
+        for at in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
+            if slots[tokens[at]] < 0:
+                slots[tokens[at]] = used
+                for axis in range(dim):
+                    totals[used, axis] = 0
+                used += 1
+            slot, weight = np.uint64(slots[tokens[at]]), weights[at]
+            for axis in range(dim):
+                totals[slot, axis] += weight * slopes[row, axis]
+    for token in tokens:
+        if slots[token] >= 0:
+            slot, square = np.uint64(slots[token]), np.float32(0)
+            slots[token] = -1
+            for axis in range(dim):
+                square += totals[slot, axis] * totals[slot, axis]
+            squares[token] += square
+            step = np.float32(RATE / np.sqrt(squares[token] + 1e-9))
+            for axis in range(dim):
+                vectors[token, axis] -= step * totals[slot, axis]

@@ -1,0 +1,100 @@
+"""Training an index's model on a bounded sample of its live rows."""
+
+import numpy as np
+
+from nearword.arrays import Array, Floats, offsets_of, unit
+from nearword.core.strings import intern
+from nearword.embeddings.options import TrainingOptions
+from nearword.embeddings.phrases import JOINER, learn_phrases
+from nearword.embeddings.training import train
+from nearword.indexer.options import DEFAULT_DIM, DEFAULT_WINDOW, IndexOptions
+from nearword.indexer.pretrained import pretrained_vectors
+from nearword.indexer.refine import refine
+from nearword.store.model import Training
+from nearword.store.parts import json_array, string_arrays
+from nearword.store.snapshot import Snapshot
+from nearword.text.bags import count_rows, idf
+from nearword.text.stream import TokenStream, count_tokens, renumber
+
+SAMPLE_TERMS = 20_000_000
+MOST_ENTRIES = 200_000
+SOFTMAX_SIZE = 12_000
+TOKEN_VISITS = 2_000_000  # a small collection is read many times, to reach about this many
+_SMALL = 2_000_000  # up to this many terms, even one that occurs once gets a vector
+
+
+def train_model(snapshot: Snapshot, options: IndexOptions) -> dict[str, Array]:
+    """The arrays of a model for these documents. It is empty if they have no words."""
+    assert options.training
+    halves = _sample(snapshot, options.training.seed)
+    if options.training.phrases:
+        halves = learn_phrases(halves).join(halves)
+    least = options.training.min_count or (1 if len(halves.tokens) <= _SMALL else 3)
+    halves = halves.frequent(least, MOST_ENTRIES)
+    stream = TokenStream(halves.tokens, halves.starts[::2].copy(), halves.vocabulary)
+    size = len(stream.vocabulary)
+    rarities = idf(
+        count_tokens(count_rows(stream.tokens, stream.starts, size).tokens, size), stream.rows
+    )
+    if options.vectors and size:
+        vectors = pretrained_vectors(options.vectors, stream, rarities, snapshot.analyzer)
+        reproducible = True
+    else:
+        vectors, reproducible = _learn(stream, options.training)
+    # What all words share says nothing about any, and would make every document look alike.
+    shares = (stream.counts * rarities).astype(np.float32)
+    vectors = unit(vectors - np.einsum("i,ij", shares / max(shares.sum(), 1e-9), vectors))
+    if options.refine:
+        titles = np.diff(halves.starts)[::2]
+        vectors = refine(stream, titles, rarities, vectors, options.training.seed)
+    return {
+        **_entries(stream.vocabulary),
+        "vectors": vectors,
+        "idf": rarities,
+        "prior": (stream.counts / max(len(stream.tokens), 1)).astype(np.float32),
+        "training": json_array(Training(reproducible, min(size, SOFTMAX_SIZE))),
+    }
+
+
+def _sample(snapshot: Snapshot, seed: int) -> TokenStream:
+    """Live rows as terms, the title and the body of each apart."""
+    random, share = np.random.default_rng(seed), SAMPLE_TERMS / max(snapshot.size[1], 1)
+    vocabulary: dict[str, int] = {}
+    tokens, sizes = [np.empty(0, np.uint32)], [np.empty(0, np.int64)]
+    for placed in snapshot.segments:
+        segment = placed.segment
+        kept = placed.live_rows & (random.random(segment.rows) < share)
+        terms, starts = segment.term_reader(np.arange(segment.terms.size), kept)(
+            slice(0, segment.rows)
+        )
+        used = np.flatnonzero(count_tokens(terms, segment.terms.size))
+        names, numbers = segment.terms.strings(), np.zeros(segment.terms.size, np.uint32)
+        numbers[used] = [vocabulary.setdefault(names[t], len(vocabulary)) for t in used.tolist()]
+        tokens.append(renumber(terms, starts, numbers)[0])
+        sizes.append(np.diff(starts)[kept.repeat(2)])
+    return TokenStream(np.concatenate(tokens), offsets_of(np.concatenate(sizes)), list(vocabulary))
+
+
+def _learn(stream: TokenStream, options: TrainingOptions) -> tuple[Floats, bool]:
+    """Word vectors, with settings that suit topics and small collections."""
+    options = options.with_defaults(dim=DEFAULT_DIM, window=DEFAULT_WINDOW)
+    if options.model in ("skipgram", "cbow"):
+        epochs = int(np.clip(TOKEN_VISITS / max(len(stream.tokens), 1), 2, 50))
+        options = options.with_defaults(epochs=epochs, rate=0.05)
+    weights = train(stream, options)
+    both = weights.vectors if weights.contexts is None else weights.vectors + weights.contexts
+    return both, weights.reproducible
+
+
+def _entries(vocabulary: list[str]) -> dict[str, Array]:
+    """The model's table of entries, and the pairs of them that make its phrases."""
+    phrases = np.array([n for n, entry in enumerate(vocabulary) if JOINER in entry], np.uint32)
+    halves = [half for number in phrases for half in vocabulary[number].split(JOINER)]
+    entries, numbers = intern(vocabulary + halves)
+    pairs = numbers[len(vocabulary) :].reshape(-1, 2)
+    order = np.lexsort(pairs.T[::-1])
+    return {
+        **string_arrays("entries", entries),
+        "phrases.pairs": pairs[order],
+        "phrases.entries": phrases[order],
+    }

@@ -1,0 +1,225 @@
+"""What a search returns. Ids and scores are there at once; the rest is fetched when asked for."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple, overload
+
+from nearword.arrays import Floats
+from nearword.indexer.columns import Encode, Executor
+from nearword.retrieval.filters import Filter, allowed_rows
+from nearword.retrieval.query import Query
+from nearword.retrieval.scoring import Ranker, Search, Share
+from nearword.retrieval.snippets import Mark, Snippet, make_snippet
+from nearword.retrieval.topk import Ranking
+from nearword.store.snapshot import Snapshot
+from nearword.text.documents import PAGE_BREAK, Document
+from nearword.text.words import split_words
+
+
+class Setting(NamedTuple):
+    """Where a search runs."""
+
+    snapshot: Snapshot
+    scope: Filter | None  # a view's filter
+    cluster: Executor | None
+    encode: Encode | None
+
+    def query(self, text: str) -> Query:
+        """A text, analysed."""
+        rows = allowed_rows(self.snapshot, self.scope) if self.scope else None
+        return Query.of(self.snapshot, text, rows)
+
+    def search(self, text: str) -> Search:
+        """A search for a text."""
+        return Search(self.snapshot, self.query(text), self.scope, self.cluster, self.encode)
+
+
+class Hits(Sequence["Hit"]):
+    """The hits for one query, the best first. They keep the commit that they came from open."""
+
+    def __init__(self, setting: Setting, text: str, ranker: Ranker, ranking: Ranking) -> None:
+        self._setting, self._text, self._ranking = setting, text, ranking
+        self.ranker = ranker
+
+    @property
+    def ids(self) -> list[str]:
+        """Every hit's id."""
+        return self._ranking.ids
+
+    @property
+    def scores(self) -> Floats:
+        """Every hit's score."""
+        return self._ranking.scores
+
+    @cached_property
+    def unknown_words(self) -> list[str]:
+        """The query's words that no document has, in any form."""
+        known, word_terms = set(self._query.terms), self._setting.snapshot.analyzer.word_terms
+        words = dict.fromkeys(split_words(self._text))
+        return [word for word in words if word_terms(word) and known.isdisjoint(word_terms(word))]
+
+    @property
+    def only_stop_words(self) -> bool:
+        """Whether the query has words, but all are too common to search for."""
+        return not self._query.sequence and bool(split_words(self._text))
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def __iter__(self) -> Iterator["Hit"]:
+        scored = zip(self.ids, self.scores.tolist(), strict=True)
+        return (Hit(self, rank, id, score) for rank, (id, score) in enumerate(scored, 1))
+
+    @overload
+    def __getitem__(self, at: int) -> "Hit": ...
+    @overload
+    def __getitem__(self, at: slice) -> list["Hit"]: ...
+    def __getitem__(self, at: int | slice) -> "Hit | list[Hit]":
+        if isinstance(at, slice):
+            return list(self)[at]
+        return Hit(self, range(len(self))[at] + 1, self.ids[at], float(self.scores[at]))
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Hits | list) and list(self) == list(other)
+
+    def __repr__(self) -> str:
+        return f"Hits({list(self)})"
+
+    @cached_property
+    def _query(self) -> Query:
+        return self._setting.query(self._text)
+
+    @cached_property
+    def _explanations(self) -> dict[str, list[Share]]:
+        search = self._setting.search(self._text)
+        return search.explain(self.ranker.bind(search), self._ranking)
+
+    @cached_property
+    def _typed(self) -> dict[str, str]:
+        """The word that the user typed for each term."""
+        word_terms = self._setting.snapshot.analyzer.word_terms
+        return {term: word for word in split_words(self._text)[::-1] for term in word_terms(word)}
+
+
+class Hit:
+    """One document that was found."""
+
+    def __init__(self, hits: Hits, rank: int, id: str, score: float) -> None:
+        self._hits, self.rank, self.id, self.score = hits, rank, id, score
+
+    @cached_property
+    def document(self) -> Document:
+        """The document as it was stored."""
+        return self._snapshot.document(self._number)
+
+    @property
+    def title(self) -> str:
+        """Its title, or ""."""
+        return self.document.title
+
+    @property
+    def text(self) -> str:
+        """Its whole text."""
+        return self.document.text
+
+    @property
+    def fields(self) -> dict[str, Any]:
+        """Its other fields."""
+        return self.document.fields
+
+    @property
+    def passage(self) -> str:
+        """The part of its text that ranks it: all of it, unless it was split."""
+        return self.text[self._span]
+
+    @property
+    def snippet(self) -> str:
+        """The stretch of the passage that best shows why it is a hit, as plain text."""
+        return self._snippet.text
+
+    @property
+    def marks(self) -> list[Mark]:
+        """Where the snippet has the query's words, and related ones."""
+        return self._snippet.marks
+
+    def highlighted(self, mark: Callable[[str, bool | None], str]) -> str:
+        """The snippet, each piece as `mark(piece, related)` gives it; None is for plain text."""
+        pieces: list[str] = []
+        at = 0
+        for start, end, related in self.marks:
+            pieces += mark(self.snippet[at:start], None), mark(self.snippet[start:end], related)
+            at = end
+        return "".join([*pieces, mark(self.snippet[at:], None)])
+
+    @property
+    def matched(self) -> bool:
+        """Whether its title or its text has any of the query's words, not just related ones."""
+        if not all(mark.related for mark in self.marks):
+            return True
+        word_terms, asked = self._snapshot.analyzer.word_terms, set(self._hits._query.terms)
+        words = set(split_words(f"{self.title} {self.text}"))
+        return any(not asked.isdisjoint(word_terms(word)) for word in words)
+
+    @property
+    def page(self) -> int | None:
+        """The page of the passage, if the document has pages."""
+        paged = self.document.kind == "page"
+        return self.text.count(PAGE_BREAK, 0, self._span.start) + 1 if paged else None
+
+    @property
+    def line(self) -> int | None:
+        """The line of the text where the snippet's matches start, for a file or a split record."""
+        if self.document.kind == "page" or (
+            self.document.kind == "record" and self.passage == self.text
+        ):
+            return None
+        return self.text.count("\n", 0, self._span.start + self._snippet.offset) + 1
+
+    @property
+    def explanation(self) -> list[Share]:
+        """Each ranker's and each term's share of the score. They add up to it."""
+        typed, explained = self._hits._typed, []
+        for ranker, term, value in self._hits._explanations[self.id]:
+            words = term and " ".join(
+                typed.get(each, each) for each in term.replace("_", " ").split()
+            )
+            if abs(value) > 1e-7:
+                explained.append(Share(ranker, words, value))
+        return explained
+
+    def record(self, explain: bool = False) -> dict[str, Any]:
+        """The hit as plain values, ready for JSON."""
+        record = {name: getattr(self, name) for name in ("rank", "id", "score", "title", "snippet")}
+        record |= {"marks": [mark._asdict() for mark in self.marks], "matched": self.matched}
+        record |= {"page": self.page, "line": self.line, "fields": self.fields}
+        if explain:
+            record["explanation"] = [share._asdict() for share in self.explanation]
+        return record
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Hit) and (self.id, self.score) == (other.id, other.score)
+
+    def __hash__(self) -> int:
+        return hash((self.id, self.score))
+
+    def __repr__(self) -> str:
+        return f"Hit(rank={self.rank}, id={self.id!r}, score={self.score:.4f})"
+
+    @property
+    def _snapshot(self) -> Snapshot:
+        return self._hits._setting.snapshot
+
+    @cached_property
+    def _number(self) -> int:
+        return self._snapshot.number(self.id)
+
+    @cached_property
+    def _span(self) -> slice:
+        placed, inside = self._snapshot.placed(self._number)
+        row = placed.segment.first_rows[inside] + self._hits._ranking.passages[self.rank - 1]
+        return slice(*placed.segment.spans[row].tolist())
+
+    @cached_property
+    def _snippet(self) -> Snippet:
+        model = self._snapshot.model if self._hits.ranker.needs() else None
+        return make_snippet(self.passage, self._hits._query, self._snapshot.analyzer, model)

@@ -1,0 +1,49 @@
+"""Feedback from the top hits."""
+
+from dataclasses import dataclass, replace
+from typing import Annotated, Any, ClassVar
+
+import numpy as np
+from msgspec import Meta
+
+from nearword.arrays import unit
+from nearword.indexer.averages import Averages
+from nearword.indexer.columns import Need, model_of
+from nearword.retrieval.rankers.lexical import BM25, Fraction
+from nearword.retrieval.rankers.vectors import Embedded, Toward
+from nearword.retrieval.scoring import Ranker, Scorer, Search
+
+
+@dataclass(frozen=True)
+class Feedback(Ranker):
+    """`cosine`, with the query's vector moved toward the top `hits` of another ranker."""
+
+    name: ClassVar[str] = "feedback"
+    grid: ClassVar[dict[str, tuple[Any, ...]]] = {"hits": (3, 10, 30), "pull": (0.2, 0.4, 0.7)}
+
+    inner: Ranker = BM25()  # noqa: RUF009 (rankers never change)
+    hits: Annotated[int, Meta(ge=1, le=1000)] = 10
+    pull: Fraction = 0.4
+
+    def arguments(self) -> list[str]:
+        return [str(self.inner), *super().arguments()]
+
+    def needs(self) -> tuple[Need, ...]:
+        return (Averages(), *self.inner.needs())
+
+    def resolved(self, default: Ranker) -> Ranker:
+        return replace(self, inner=self.inner.resolved(default))
+
+    def bind(self, search: Search) -> Scorer:
+        snapshot, model = search.snapshot, model_of(search.snapshot)
+        top = search.top(self.inner.bind(search), self.hits, search.scope)
+        centre = np.zeros(model.dim, np.float32)
+        for rank, (number, passage) in enumerate(
+            zip(snapshot.find(top.ids), top.passages, strict=True), 1
+        ):
+            placed, inside = snapshot.placed(number)
+            row = placed.segment.first_rows[inside] + passage
+            centre += Averages().of(snapshot, placed).directions.floats(row)[: model.dim] / rank
+        own = unit(Embedded.of(model, search.query, "idf").vector(model))
+        moved = unit((1 - self.pull) * own + self.pull * unit(centre))
+        return Toward(self.name, Averages(), moved.tobytes())

@@ -1,0 +1,117 @@
+"""Weighted sums of rankers."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from nearword.arrays import Bools, Floats, Ints
+from nearword.core.jit import kernel
+from nearword.errors import UsageError
+from nearword.indexer.columns import Need
+from nearword.retrieval.scoring import Ranker, Scorer, Scores, Search, Share, Work, written
+
+_MOST_WEIGHT = 1e6
+
+
+@dataclass(frozen=True)
+class Sum(Ranker):
+    """Unless `raw`, each part is first scaled to 0 at its mean and 1 at its best.
+
+    The scale is that of all live rows, so neither k nor a filter changes a score.
+    """
+
+    name: ClassVar[str] = "raw"
+
+    parts: tuple[tuple[float, Ranker], ...]
+    raw: bool = False
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "parts", tuple((float(w), part) for w, part in self.parts))
+        for weight, part in self.parts:
+            if not 0 <= weight <= _MOST_WEIGHT:
+                raise UsageError(
+                    f"the weight of {part} is {written(weight)}; a weight cannot be negative, "
+                    f"or above {_MOST_WEIGHT:,.0f}"
+                )
+        if not self._active:
+            raise UsageError("at least one weight must be above 0")
+
+    def __str__(self) -> str:
+        def summand(weight: float, part: Ranker) -> str:
+            text = f"({part})" if isinstance(part, Sum) and not part.raw else str(part)
+            return text if weight == 1 and len(self.parts) > 1 else f"{written(weight)}*{text}"
+
+        text = " + ".join(summand(weight, part) for weight, part in self.parts)
+        return f"raw({text})" if self.raw else text
+
+    def needs(self) -> tuple[Need, ...]:
+        return tuple(need for _, part in self._active for need in part.needs())
+
+    def resolved(self, default: Ranker) -> Ranker:
+        return Sum(tuple((weight, part.resolved(default)) for weight, part in self.parts), self.raw)
+
+    def bind(self, search: Search) -> Scorer:
+        weights = [weight for weight, _ in self._active]
+        scorers = [part.bind(search) for _, part in self._active]
+        if self.raw:
+            return _Linear(tuple(zip(weights, [0.0] * len(weights), scorers, strict=True)))
+        if len(scorers) == 1:
+            return scorers[0]  # scaling could only round close scores together
+        summaries = np.array(search.on_shards(_summaries, scorers))
+        means = summaries[:, :, 0].sum(axis=0) / max(search.query.rows, 1)
+        spreads = summaries[:, :, 1].max(axis=0) - means
+        # A part whose scores are all equal, to within rounding, tells nothing.
+        telling = spreads > 1e-6 * np.abs(means)
+        factors = np.divide(weights, spreads, out=np.zeros(len(weights)), where=telling)
+        return _Linear(tuple(zip(factors.tolist(), means.tolist(), scorers, strict=True)))
+
+    @property
+    def _active(self) -> list[tuple[float, Ranker]]:
+        return [(weight, part) for weight, part in self.parts if weight]
+
+
+@dataclass(frozen=True)
+class _Linear(Scorer):
+    """The sum of `factor * (score - shift)` over the parts."""
+
+    parts: tuple[tuple[float, float, Scorer], ...]
+
+    def score(self, work: Work) -> Scores:
+        values, found = work.zeros(), np.zeros(work.shard.rows, bool)
+        for factor, shift, scorer in self.parts:
+            scores = work.scores(scorer)
+            _add_scaled(scores.values, np.float32(factor), np.float32(shift), values)
+            found |= scores.found
+        return Scores(values, found)
+
+    def shares(self, work: Work, rows: Ints) -> Iterator[Share]:
+        for factor, shift, scorer in self.parts:
+            for share in scorer.shares(work, rows):
+                if share.term is None:  # the first such share takes the shift
+                    share, shift = share._replace(value=share.value - shift), 0.0
+                yield share._replace(value=factor * share.value)
+
+
+def _summaries(work: Work, scorers: list[Scorer]) -> list[tuple[float, float]]:
+    """The sum and the best of each scorer's live scores."""
+    live = work.shard.live_rows
+    return [work.once((_summary, s), _summary, work.scores(s).values, live) for s in scorers]
+
+
+@kernel
+def _summary(values: Floats, live: Bools) -> tuple[float, float]:
+    total, best = 0.0, np.float32(-np.inf)
+    for row in range(len(values)):
+        total += np.float64(values[row] * np.float32(live[row]))
+    for row in range(len(values)):
+        if values[row] > best and live[row]:
+            best = values[row]
+    return total, float(best)
+
+
+@kernel
+def _add_scaled(scores: Floats, factor: Any, shift: Any, values: Floats) -> None:
+    for row in range(len(values)):
+        values[row] += factor * (scores[row] - shift)

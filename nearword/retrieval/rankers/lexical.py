@@ -1,0 +1,133 @@
+"""Rankers that match terms: TF-IDF and BM25."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any, ClassVar
+
+import numpy as np
+from msgspec import Meta
+
+from nearword.arrays import Array, Bools, Floats, Ids, Ints
+from nearword.core.jit import kernel
+from nearword.retrieval.postings import add_postings, find_terms, term_statistics
+from nearword.retrieval.query import mean_length
+from nearword.retrieval.scoring import TermRanker, Work
+from nearword.retrieval.topk import Leaders, Ranking
+from nearword.store.snapshot import Placed, Snapshot
+from nearword.text.bags import idf
+
+Fraction = Annotated[float, Meta(ge=0, le=1)]
+Amount = Annotated[float, Meta(ge=0, le=1e6)]
+
+
+@dataclass(frozen=True)
+class TfIdf(TermRanker):
+    """The cosine of `(1 + log count) * idf` vectors."""
+
+    name: ClassVar[str] = "tfidf"
+
+    def weights(self, work: Work) -> Floats:
+        query = (1 + np.log(work.query.counts)) * work.query.idf
+        weights: Floats = query * work.query.idf / max(np.linalg.norm(query), np.float32(1e-20))
+        return weights
+
+    def combine(self, work: Work, weights: Floats) -> Floats:
+        values = work.zeros()
+        for placed, terms in zip(work.shard.segments, work.numbers, strict=True):
+            table, norms = placed.memo.get(self, self._norms, work.collection, placed)
+            add_postings(placed, terms, weights, table, values)
+            values[placed.rows] /= norms
+        return values
+
+    @staticmethod
+    def _norms(collection: Snapshot, placed: Placed) -> tuple[Floats, Floats]:
+        """Each code's `1 + log count`, and the length of each row's vector under today's idf."""
+        segment = placed.segment
+        numbers = [each.segment.terms.find_table(segment.terms) for each in collection.segments]
+        frequencies = term_statistics(collection, numbers, segment.terms.size)[0]
+        table = 1 + np.log(segment.impacts.counts, dtype=np.float32)
+        squares = np.zeros(segment.rows)
+        _add_squares(*segment.postings, table, idf(frequencies, collection.size[0]), squares)
+        return table, np.sqrt(np.maximum(squares, 1e-20)).astype(np.float32)
+
+
+@dataclass(frozen=True)
+class BM25(TermRanker):
+    """Lucene's BM25. `burst` favours terms that repeat where they occur, as topical ones do."""
+
+    name: ClassVar[str] = "bm25"
+    grid: ClassVar[dict[str, tuple[Any, ...]]] = {
+        "k1": (0.6, 0.9, 1.2, 1.6, 2.0),
+        "b": (0.3, 0.5, 0.75, 0.9),
+        "burst": (0, 0.3, 0.6),
+    }
+
+    k1: Amount = 1.2
+    b: Fraction = 0.75
+    burst: Fraction = 0.0
+
+    def weights(self, work: Work) -> Floats:
+        query = work.query
+        return self._weights(query.counts, query.frequencies, query.totals, query.rows)
+
+    def combine(self, work: Work, weights: Floats) -> Floats:
+        values = work.zeros()
+        for placed, terms in zip(work.shard.segments, work.numbers, strict=True):
+            add_postings(
+                placed, terms, weights, self._table(placed, work.query.mean_length), values
+            )
+        return values
+
+    def rank_many(
+        self, snapshot: Snapshot, texts: Sequence[str], k: int, allowed: Bools
+    ) -> list[Ranking]:
+        """The same rankings as query by query, with one kernel call for all of them."""
+        terms: list[str] = []
+        repeats: list[int] = []
+        ends = [0]
+        for text in texts:
+            counts = Counter(snapshot.analyzer.query_terms(text))
+            terms += counts
+            repeats += counts.values()
+            ends.append(len(terms))
+        numbers, (rows, length) = find_terms(snapshot, terms), snapshot.size
+        frequencies, totals = term_statistics(snapshot, numbers, len(terms))
+        weights = self._weights(np.array(repeats, np.float32), frequencies, totals, rows)
+        leaders, bounds = Leaders(snapshot.layout, len(texts), k), np.array(ends)
+        for placed, found in zip(snapshot.segments, numbers, strict=True):
+            table = self._table(placed, mean_length(rows, length))
+            leaders.offer_postings(placed, table, found, weights, bounds, allowed)
+        return leaders.rankings()
+
+    def _weights(self, repeats: Floats, frequencies: Ints, totals: Ints, rows: int) -> Floats:
+        weights = repeats * idf(frequencies, rows)
+        if self.burst:
+            weights *= ((totals + 1) / (frequencies + 1)) ** self.burst
+        return weights
+
+    def _table(self, placed: Placed, mean: float) -> Floats:
+        counts, lengths = placed.segment.impacts
+        return placed.memo.get(self, saturation, counts, lengths, mean, self.k1, self.b)
+
+
+def damping(lengths: Array, mean: float, k1: float, b: float) -> Floats:
+    """The count at which a term earns half of its weight, in rows of these lengths."""
+    halves: Floats = (k1 * (1 - b + b / mean * lengths)).astype(np.float32)
+    return halves
+
+
+def saturation(counts: Array, lengths: Array, mean: float, k1: float, b: float) -> Floats:
+    """BM25's part for a count in a row of some length."""
+    parts: Floats = (counts / (counts + damping(lengths, mean, k1, b))).astype(np.float32)
+    return parts
+
+
+@kernel
+def _add_squares(
+    starts: Ints, rows: Ids, codes: Array, table: Floats, idf: Floats, squares: Array
+) -> None:
+    for term, rarity in enumerate(idf):
+        for at in range(np.uint64(starts[term]), np.uint64(starts[term + 1])):
+            weight = np.float64(rarity * table[codes[at]])
+            squares[rows[at]] += weight * weight

@@ -1,0 +1,142 @@
+"""BM25 on counts that are smoothed with those of each row's nearest neighbours."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from nearword.arrays import Array, Floats, Ids, Ints, offsets_of
+from nearword.core.jit import kernel
+from nearword.indexer.columns import Need
+from nearword.indexer.neighbours import Neighbours
+from nearword.retrieval.rankers.lexical import BM25, Amount, Fraction, damping
+from nearword.retrieval.scoring import Work
+from nearword.store.snapshot import Snapshot
+
+
+class Lenders(NamedTuple):
+    """The graph turned round: for each live row, the rows that borrow its words, and how much."""
+
+    starts: Ints
+    borrowers: Ids
+    shares: Floats
+    borrowed_lengths: Floats
+
+
+@dataclass(frozen=True)
+class Smooth(BM25):
+    """A count becomes `own * count + neighbours * their mean count`. So does a length; not idf."""
+
+    name: ClassVar[str] = "smooth"
+    grid: ClassVar[dict[str, tuple[Any, ...]]] = BM25.grid | {"neighbours": (0.2, 0.45, 0.7, 1.0)}
+
+    b: Fraction = 0.5
+    burst: Fraction = 0.3
+    own: Amount = 0.7
+    neighbours: Amount = 0.45
+
+    def needs(self) -> tuple[Need, ...]:
+        return (Neighbours(),)
+
+    def combine(self, work: Work, weights: Floats) -> Floats:
+        shard, values, counts = work.shard, work.zeros(), work.zeros()
+        lenders = shard.memo.get(Lenders, _lenders, shard)
+        halves = shard.memo.get(self, self._damping, shard, lenders, work.query.mean_length)
+        mix = np.float32(self.own), np.float32(self.neighbours)
+        for at in np.flatnonzero(weights):
+            for placed, terms in zip(shard.segments, work.numbers, strict=True):
+                postings = *placed.segment.postings, placed.segment.impacts.counts
+                _lend(*postings, terms[at], placed.rows.start, *lenders[:3], *mix, counts)
+            _saturate(counts, halves, weights[at], values)
+        return values
+
+    def _damping(self, shard: Snapshot, lenders: Lenders, mean: float) -> Floats:
+        lengths = self.own * shard.lengths + self.neighbours * lenders.borrowed_lengths
+        mean = max(mean * (self.own + self.neighbours), 1e-9)
+        return np.maximum(damping(lengths, mean, self.k1, self.b), np.float32(1e-20))
+
+
+def _lenders(shard: Snapshot) -> Lenders:
+    graphs = [Neighbours().of(shard, placed) for placed in shard.segments]
+    edges = [
+        (graph.targets, graph.similarities, graph.renumbering(shard), placed.rows.start)
+        for graph, placed in zip(graphs, shard.segments, strict=True)
+    ]
+    sizes = np.zeros(shard.rows, np.int64)
+    for targets, similarities, numbers, _ in edges:
+        _count_borrowers(targets, similarities, numbers, sizes)
+    starts = offsets_of(sizes)
+    borrowers, shares = np.empty(starts[-1], np.uint32), np.empty(starts[-1], np.float32)
+    free, lengths = starts.copy(), np.zeros(shard.rows, np.float32)
+    for segment_edges in edges:
+        _turn_round(*segment_edges, shard.lengths, free, borrowers, shares, lengths)
+    return Lenders(starts, borrowers, shares, lengths)
+
+
+@kernel
+def _count_borrowers(targets: Ids, similarities: Array, numbers: Array, sizes: Ints) -> None:
+    for row in range(len(targets)):
+        for at in range(targets.shape[1]):
+            if similarities[row, at] and numbers[targets[row, at]] >= 0:
+                sizes[numbers[targets[row, at]]] += 1
+
+
+@kernel
+def _turn_round(
+    targets: Ids,
+    similarities: Array,
+    numbers: Array,
+    offset: int,
+    lengths: Ids,
+    free: Ints,
+    borrowers: Ids,
+    shares: Floats,
+    borrowed_lengths: Floats,
+) -> None:
+    """A row borrows from its live neighbours in proportion to their similarity cubed."""
+    for row in range(len(targets)):
+        total = np.int64(0)
+        for at in range(targets.shape[1]):
+            if numbers[targets[row, at]] >= 0:
+                total += np.int64(similarities[row, at]) ** 3
+        for at in range(targets.shape[1]):
+            lender = numbers[targets[row, at]]
+            if similarities[row, at] and lender >= 0:
+                share = np.int64(similarities[row, at]) ** 3 / total
+                borrowers[free[lender]], shares[free[lender]] = offset + row, share
+                free[lender] += 1
+                borrowed_lengths[offset + row] += share * lengths[lender]
+
+
+@kernel
+def _lend(
+    starts: Ints,
+    rows: Ids,
+    codes: Array,
+    code_counts: Ids,
+    term: int,
+    offset: int,
+    lender_starts: Ints,
+    borrowers: Ids,
+    shares: Floats,
+    own: Any,
+    neighbours: Any,
+    counts: Floats,
+) -> None:
+    if term < 0:
+        return
+    for at in range(np.uint64(starts[term]), np.uint64(starts[term + 1])):
+        row, count = np.uint64(offset + rows[at]), np.float32(code_counts[codes[at]])
+        counts[row] += own * count
+        lent = neighbours * count
+        first, last = lender_starts[row], lender_starts[row + np.uint64(1)]
+        for edge in range(np.uint64(first), np.uint64(last)):
+            counts[borrowers[edge]] += lent * shares[edge]
+
+
+@kernel
+def _saturate(counts: Floats, halves: Floats, weight: Any, values: Floats) -> None:
+    """Add one term's score, and clear its counts for the next."""
+    for row in range(len(counts)):
+        values[row] += weight * counts[row] / (counts[row] + halves[row])
+        counts[row] = 0

@@ -1,0 +1,136 @@
+"""Rankers that compare one vector with every row's."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+
+from nearword.arrays import Bools, Floats, Ids, Ints, unit
+from nearword.core.dense import Directions
+from nearword.indexer.averages import Average, Averages, with_phrases
+from nearword.indexer.columns import Need, model_of
+from nearword.indexer.encoder import Encodings, encoded
+from nearword.retrieval.query import Query
+from nearword.retrieval.scoring import Ranker, Scorer, Scores, Search, Share, TermRanker, Work
+from nearword.store.model import Model
+from nearword.store.snapshot import Snapshot
+from nearword.text.bags import count_rows
+
+_NONE = np.empty(0, np.float32)
+
+
+class Embedded(NamedTuple):
+    """A query as entries of the model: its vector is `weights @ model.vectors[entries]`."""
+
+    entries: Ids
+    weights: Floats
+
+    @classmethod
+    def of(cls, model: Model, query: Query, average: Average) -> "Embedded":
+        """The query, averaged as rows are."""
+        known = set(query.terms)
+        found = model.entries.find([term for term in query.sequence if term in known])
+        entries = found[found >= 0].astype(np.uint32)
+        bags = count_rows(*with_phrases(model, entries, np.array([0, len(entries)])), model.size)
+        return cls(bags.tokens, Averages(average).weights(model, bags))
+
+    def vector(self, model: Model) -> Floats:
+        """The average itself."""
+        vector: Floats = self.weights @ model.vectors[self.entries]
+        return vector
+
+
+def row_directions(shard: Snapshot, column: Averages | Encodings) -> list[Directions]:
+    """Each segment's vectors."""
+    stored = (column.of(shard, placed) for placed in shard.segments)
+    return [each if isinstance(each, Directions) else each.directions for each in stored]
+
+
+def cosines(shard: Snapshot, column: Averages | Encodings, vector: Floats) -> Floats:
+    """The product of a vector with each row's direction."""
+    products = [
+        directions.dots(vector)[: placed.segment.rows]
+        for placed, directions in zip(shard.segments, row_directions(shard, column), strict=True)
+    ]
+    return products[0] if len(products) == 1 else np.concatenate([_NONE, *products])
+
+
+def with_vectors(shard: Snapshot, column: Averages | Encodings, asked: bool) -> Bools:
+    """The rows that have a vector, if the query has one: any of them may be a hit."""
+
+    def rows() -> Bools:
+        pairs = zip(shard.segments, row_directions(shard, column), strict=True)
+        return shard.join([each.scales[: placed.segment.rows] > 0 for placed, each in pairs], bool)
+
+    return shard.memo.get((with_vectors, column), rows) if asked else np.zeros(shard.rows, bool)
+
+
+@dataclass(frozen=True)
+class Cosine(TermRanker):
+    """The cosine of the query's and the row's averaged word vectors."""
+
+    name: ClassVar[str] = "cosine"
+
+    average: Average = "idf"
+
+    def needs(self) -> tuple[Need, ...]:
+        return (Averages(self.average),)
+
+    def terms(self, work: Work) -> list[str]:
+        return [
+            model_of(work.shard).entries.string(entry) for entry in self._embedded(work).entries
+        ]
+
+    def weights(self, work: Work) -> Floats:
+        embedded = self._embedded(work)
+        length = float(np.linalg.norm(embedded.vector(model_of(work.shard))))
+        return embedded.weights / max(length, 1e-20)
+
+    def combine(self, work: Work, weights: Floats) -> Floats:
+        vector = self._embedded(work)._replace(weights=weights).vector(model_of(work.shard))
+        return cosines(work.shard, Averages(self.average), vector)
+
+    def found(self, work: Work, values: Floats) -> Bools:
+        return with_vectors(work.shard, Averages(self.average), bool(values.any()))
+
+    def _embedded(self, work: Work) -> Embedded:
+        model = model_of(work.shard)
+        return work.once((Embedded, self.average), Embedded.of, model, work.query, self.average)
+
+
+@dataclass(frozen=True)
+class Toward(Scorer):
+    """The cosine with a vector that has been worked out already."""
+
+    name: str
+    column: Averages | Encodings
+    vector: bytes
+
+    def score(self, work: Work) -> Scores:
+        vector = np.frombuffer(self.vector, np.float32)
+        found = with_vectors(work.shard, self.column, bool(vector.any()))
+        return Scores(cosines(work.shard, self.column, vector), found)
+
+    def shares(self, work: Work, rows: Ints) -> Iterator[Share]:
+        yield Share(self.name, None, work.scores(self).values[rows])
+
+
+@dataclass(frozen=True)
+class Encoder(Ranker):
+    """The cosine of the query's and the row's vectors from the index's sentence model."""
+
+    name: ClassVar[str] = "encoder"
+
+    def needs(self) -> tuple[Need, ...]:
+        return (Encodings(),)
+
+    def bind(self, search: Search) -> Scorer:
+        if self not in search.memo:
+            stored = row_directions(search.snapshot, Encodings())
+            vector = np.zeros(1, np.float32)
+            if stored and search.query.sequence and search.encode:
+                vector = unit(encoded(search.encode, [search.query.text], stored[0])[0])
+            search.memo[self] = Toward(self.name, Encodings(), vector.tobytes())
+        scorer: Scorer = search.memo[self]
+        return scorer

@@ -1,0 +1,232 @@
+"""How a query is scored, the same on one machine and on many.
+
+A `Ranker` is what the user names. Bound to a query it gives a `Scorer`, which holds all that it
+needs from the collection as a whole, and so can score any shard alone.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, fields
+from functools import cache, cached_property
+from typing import Any, ClassVar, NamedTuple, TypeVar, get_type_hints
+
+import msgspec
+import numpy as np
+
+from nearword.arrays import Bools, Floats, Ints
+from nearword.errors import UsageError
+from nearword.indexer.columns import Encode, Executor, Need
+from nearword.retrieval.filters import Filter, allowed_rows
+from nearword.retrieval.postings import find_terms
+from nearword.retrieval.query import Query
+from nearword.retrieval.topk import Leaders, Ranking, merged
+from nearword.store.snapshot import Snapshot
+
+Result = TypeVar("Result")
+
+
+class Scores(NamedTuple):
+    """A score for every row, and whether the row is a hit at all."""
+
+    values: Floats
+    found: Bools
+
+
+class Share(NamedTuple):
+    """A part of a score. With no `term`, it is the part that no one term accounts for."""
+
+    ranker: str
+    term: str | None
+    value: Any  # a number; or while shards work it out, one for each row asked about
+
+
+class Scorer(ABC):
+    """Scores the rows of a shard. It is hashable, and can be sent to a worker."""
+
+    @abstractmethod
+    def score(self, work: "Work") -> Scores:
+        """Every row's score. Those of deleted rows are finite, and mean nothing."""
+
+    @abstractmethod
+    def shares(self, work: "Work", rows: Ints) -> Iterator[Share]:
+        """What these rows' scores are the sum of."""
+
+
+@dataclass(frozen=True)
+class Ranker(ABC):
+    """A way to rank. Its text form, as `str` gives it, parses back."""
+
+    name: ClassVar[str]
+    grid: ClassVar[dict[str, tuple[Any, ...]]] = {}  # parameter values worth trying when tuning
+
+    def __post_init__(self) -> None:
+        for name, kind in _parameters(type(self)).items():
+            value = getattr(self, name)
+            try:
+                plain = value.item() if isinstance(value, np.generic) else value
+                object.__setattr__(self, name, msgspec.convert(plain, kind))
+            except msgspec.ValidationError as error:
+                raise UsageError(f"{self.name}: {name}={value!r} will not do. {error}") from None
+
+    def __str__(self) -> str:
+        arguments = ", ".join(self.arguments())
+        return f"{self.name}({arguments})" if arguments else self.name
+
+    def arguments(self) -> list[str]:
+        """What stands between its brackets."""
+        chosen = (each.name for each in fields(self) if getattr(self, each.name) != each.default)
+        plain = (name for name in chosen if name in _parameters(type(self)))
+        return [f"{name}={written(getattr(self, name))}" for name in plain]
+
+    @abstractmethod
+    def bind(self, search: "Search") -> Scorer:
+        """Its scorer for one query."""
+
+    def needs(self) -> tuple[Need, ...]:
+        """The columns that it reads."""
+        return ()
+
+    def resolved(self, default: "Ranker") -> "Ranker":
+        """This ranker, with `default` wherever that is named."""
+        return self
+
+
+def written(value: Any) -> str:
+    """A parameter or a weight, as a ranker's text has it."""
+    return str(value).lower().removesuffix(".0")
+
+
+@cache
+def _parameters(kind: type) -> dict[str, Any]:
+    hints = get_type_hints(kind, include_extras=True)
+    return {
+        each.name: hints[each.name] for each in fields(kind) if each.name not in ("inner", "parts")
+    }
+
+
+class TermScorer(Scorer):
+    """A scorer that adds up a weighted score for each term, and so can explain itself."""
+
+    name: ClassVar[str]
+
+    def terms(self, work: "Work") -> list[str]:
+        """The terms."""
+        return work.query.terms
+
+    def weights(self, work: "Work") -> Floats:
+        """The weight of each."""
+        return work.query.counts
+
+    @abstractmethod
+    def combine(self, work: "Work", weights: Floats) -> Floats:
+        """Every row's score under these weights."""
+
+    def found(self, work: "Work", values: Floats) -> Bools:
+        """Which rows are hits."""
+        return values > 0
+
+    def score(self, work: "Work") -> Scores:
+        values = self.combine(work, self.weights(work))
+        return Scores(values, self.found(work, values))
+
+    def shares(self, work: "Work", rows: Ints) -> Iterator[Share]:
+        weights, rest = self.weights(work), work.scores(self).values[rows]
+        for at, term in enumerate(self.terms(work)):
+            values = self.combine(work, weights * (np.arange(len(weights)) == at))[rows]
+            rest = rest - values
+            yield Share(self.name, term, values)
+        yield Share(self.name, None, rest)
+
+
+@dataclass(frozen=True)
+class TermRanker(Ranker, TermScorer):
+    """A ranker that needs nothing but the query's statistics, and so is its own scorer."""
+
+    def bind(self, search: "Search") -> Scorer:
+        return self
+
+
+class Work:
+    """One query on one shard. What several scorers share is worked out once."""
+
+    def __init__(self, collection: Snapshot, shard: Snapshot, query: Query) -> None:
+        self.collection, self.shard, self.query = collection, shard, query
+        self._memo: dict[Any, Any] = {}
+
+    @cached_property
+    def numbers(self) -> list[Ints]:
+        """For each segment, the numbers of the query's terms there."""
+        return find_terms(self.shard, self.query.terms)
+
+    def zeros(self) -> Floats:
+        """A score of 0 for every row."""
+        return np.zeros(self.shard.rows, np.float32)
+
+    def once(self, key: Any, make: Callable[..., Result], *arguments: Any) -> Result:
+        """What `make(*arguments)` returns, which is kept under `key`."""
+        value: Result | None = self._memo.pop(key, None)
+        self._memo[key] = value = make(*arguments) if value is None else value
+        if len(self._memo) > 32:  # the least lately used goes, so that tuning stays small
+            del self._memo[next(iter(self._memo))]
+        return value
+
+    def scores(self, scorer: Scorer) -> Scores:
+        """A scorer's scores, which the caller must not change."""
+        return self.once(scorer, scorer.score, self)
+
+
+class Search:
+    """One query on the whole collection: on a cluster's shards, or here on all rows as one."""
+
+    def __init__(
+        self,
+        snapshot: Snapshot,
+        query: Query,
+        scope: Filter | None = None,
+        cluster: Executor | None = None,
+        encode: Encode | None = None,
+    ) -> None:
+        self.snapshot, self.query, self.scope, self.encode = snapshot, query, scope, encode
+        self._cluster, self._work = cluster, Work(snapshot, snapshot, query)
+        self.memo: dict[Any, Any] = {}
+
+    def on_shards(self, function: Callable[..., Result], *arguments: Any) -> list[Result]:
+        """`function(work, *arguments)` for each shard."""
+        if self._cluster is None or not self.snapshot.segments:
+            return [function(self._work, *arguments)]
+        shards = sorted({placed.entry.shard for placed in self.snapshot.segments})
+        jobs = [(self.snapshot, shard, self.query, function, arguments) for shard in shards]
+        return self._cluster(_on_shard, jobs)
+
+    def top(self, scorer: Scorer, k: int, where: Filter | None, every: bool = False) -> Ranking:
+        """The best hits that pass a filter; with `every`, all that pass it count as hits."""
+        return merged(self.on_shards(_top, scorer, k, where, every), k)
+
+    def explain(self, scorer: Scorer, ranking: Ranking) -> dict[str, list[Share]]:
+        """The shares of each ranked document's score."""
+        explained = self.on_shards(_explain, scorer, ranking)
+        return {id: shares for part in explained for id, shares in part.items()}
+
+
+def _on_shard(
+    snapshot: Snapshot, shard: int, query: Query, function: Callable[..., Result], arguments: Any
+) -> Result:
+    return function(Work(snapshot, snapshot.only(shard), query), *arguments)
+
+
+def _top(work: Work, scorer: Scorer, k: int, where: Filter | None, every: bool) -> Ranking:
+    values, found = work.scores(scorer)
+    allowed = allowed_rows(work.shard, where)
+    leaders = Leaders(work.shard.layout, 1, k)
+    return leaders.offer(values, allowed if every else allowed & found).rankings()[0]
+
+
+def _explain(work: Work, scorer: Scorer, ranking: Ranking) -> dict[str, list[Share]]:
+    numbers = work.shard.find(ranking.ids)
+    here = np.flatnonzero(numbers >= 0)
+    rows = work.shard.layout.first_rows[numbers[here]] + ranking.passages[here]
+    shares = list(scorer.shares(work, rows))
+    return {
+        ranking.ids[rank]: [share._replace(value=float(share.value[at])) for share in shares]
+        for at, rank in enumerate(here)
+    }

@@ -1,0 +1,75 @@
+"""The manifest: the one small file that says what an index holds now."""
+
+from typing import Any
+
+import msgspec
+from xxhash import xxh3_64_hexdigest
+
+from nearword.errors import StoreError
+from nearword.text.analyzer import Analyzer
+
+FORMAT = 1
+
+
+class SegmentEntry(msgspec.Struct, frozen=True):
+    """A segment, with the parts that go with it."""
+
+    serial: int  # never used twice in one index
+    part: str
+    shard: int = 0  # merges and neighbours stay within a shard, and one worker searches it
+    deleted: str | None = None
+    columns: dict[str, str] = {}  # a column's key, and its part
+
+
+class Manifest(msgspec.Struct, frozen=True):
+    """One commit."""
+
+    options: dict[str, Any]  # those that the user chose; the rest follow the collection
+    analyzer: Analyzer | None = None  # chosen when the first documents arrive
+    segments: tuple[SegmentEntry, ...] = ()
+    next_serial: int = 0
+    model: str | None = None
+    model_columns: dict[str, str] = {}
+    needs: dict[str, bool] = {}  # the columns to keep, and whether the user asked for each
+    terms_at_training: int = 0
+    terms_added: int = 0  # since then
+    ranker: str | None = None  # a default of the user's
+    sources: str | None = None  # the files that were read
+
+    def parts(self) -> set[str]:
+        """The name of every part that this commit needs."""
+        names = {self.model, self.sources, *self.model_columns.values()}
+        for entry in self.segments:
+            names |= {entry.part, entry.deleted, *entry.columns.values()}
+        return {name for name in names if name}
+
+
+class _Envelope(msgspec.Struct):
+    format: int
+    checksum: str = ""
+    index: msgspec.Raw = msgspec.Raw(b"null")
+
+
+def encode_manifest(manifest: Manifest) -> bytes:
+    """The manifest's file."""
+    body = msgspec.json.encode(manifest)
+    return msgspec.json.encode(_Envelope(FORMAT, xxh3_64_hexdigest(body), msgspec.Raw(body)))
+
+
+def decode_manifest(text: bytes, place: str) -> Manifest:
+    """The manifest in a file, which must be whole and of a format that we know."""
+    try:
+        envelope = msgspec.json.decode(text, type=_Envelope)
+        if envelope.format > FORMAT:
+            raise StoreError(
+                f"{place} has format {envelope.format}, from a newer nearword; this one reads "
+                f"format {FORMAT}. Upgrade nearword."
+            )
+        if envelope.checksum != xxh3_64_hexdigest(bytes(envelope.index)):
+            raise ValueError("its checksum is wrong")
+        return msgspec.json.decode(envelope.index, type=Manifest)
+    except ValueError as error:
+        raise StoreError(
+            f"{place} is cut off or altered ({error}). "
+            "Restore the index from a copy, or remove it and index the sources again."
+        ) from error

@@ -1,0 +1,168 @@
+"""Parts: files of named raw arrays that never change once written.
+
+A part is the length of a JSON header, the header, and the arrays. The header holds each array's
+checksum and the part's name holds the header's, so a name in the manifest vouches for every byte.
+numba checks no bounds, so arrays leave here only with their checksum, shape and range checked.
+"""
+
+import math
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import msgspec
+import numpy as np
+from xxhash import xxh3_64_hexdigest, xxh3_64_intdigest
+
+from nearword.arrays import Array, Ints
+from nearword.core.strings import PADDING, StringTable
+from nearword.errors import StoreError
+
+SUFFIX = ".part"
+_ALIGNMENT = 64
+_LENGTH_BYTES = 8
+
+
+class _Entry(msgspec.Struct, array_like=True):
+    dtype: str
+    shape: tuple[int, ...]
+    offset: int
+    checksum: int
+
+
+def encode_part(kind: str, arrays: Mapping[str, Array]) -> tuple[str, Iterator[Any]]:
+    """A part's name, and its bytes in pieces."""
+    raws = [np.ascontiguousarray(array).reshape(-1).view(np.uint8) for array in arrays.values()]
+    entries, offset = {}, 0
+    for (name, array), raw in zip(arrays.items(), raws, strict=True):
+        entries[name] = _Entry(array.dtype.str, array.shape, offset, xxh3_64_intdigest(raw.data))
+        offset += len(raw) + -len(raw) % _ALIGNMENT
+    header = msgspec.json.encode(entries)
+    header += b" " * (-(_LENGTH_BYTES + len(header)) % _ALIGNMENT)
+
+    def pieces() -> Iterator[Any]:
+        yield len(header).to_bytes(_LENGTH_BYTES, "little") + header
+        for raw in raws:
+            yield raw.data
+            yield bytes(-len(raw) % _ALIGNMENT)
+
+    return f"{kind}-{xxh3_64_hexdigest(header)}{SUFFIX}", pieces()
+
+
+def string_arrays(name: str, table: StringTable) -> dict[str, Array]:
+    """A string table as arrays of a part."""
+    return {f"{name}.{field}": array for field, array in table._asdict().items()}
+
+
+def json_array(value: Any) -> Array:
+    """A JSON value as an array of a part."""
+    return np.frombuffer(msgspec.json.encode(value), np.uint8)
+
+
+class Part:
+    """The arrays of one part, each checked when it is first read."""
+
+    def __init__(self, place: str, buffer: Any) -> None:
+        self._place = place
+        self._bytes = np.frombuffer(buffer, np.uint8)
+        self.size = len(self._bytes)
+        self._start = _LENGTH_BYTES + int.from_bytes(buffer[:_LENGTH_BYTES], "little")
+        header = self._bytes[_LENGTH_BYTES : self._start].data
+        self.require(place.endswith(f"-{xxh3_64_hexdigest(header)}{SUFFIX}"), "its header")
+        self._entries: dict[str, _Entry] = self.decode(header, dict[str, _Entry], "its header")
+        self._sound: set[str] = set()
+        self.contents: Any = None  # for its reader to keep, once all is checked
+        for name in self._entries:
+            self._raw(name)  # finds a file that was cut off
+
+    @classmethod
+    def of(cls, kind: str, arrays: Mapping[str, Array]) -> "Part":
+        """A part that lives in memory."""
+        name, pieces = encode_part(kind, arrays)
+        return cls(name, b"".join(pieces))
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._entries
+
+    def shape(self, name: str) -> tuple[int, ...]:
+        """An array's shape, without reading it."""
+        self.require(name in self._entries, name)
+        return self._entries[name].shape
+
+    def array(self, name: str, dtype: Any, *shape: int | None, below: int | None = None) -> Array:
+        """An array of this type and shape (None: any length), its values all under `below`.
+
+        In a signed array with such a bound, -1 stands for "none".
+        """
+        found = self.shape(name)
+        array = self.unchecked(name, dtype)
+        sizes = zip(shape, found, strict=False)
+        self.require(len(found) == len(shape) and all(a in (None, b) for a, b in sizes), name)
+        self._check_sum(name)
+        if below is not None and array.size:
+            self.require(int(array.max()) < below, name)
+            self.require(array.dtype.kind == "u" or array.min() >= -1, name)
+        return array
+
+    def unchecked(self, name: str, dtype: Any) -> Array:
+        """An array whose contents carry their own checksums. It must not reach a kernel."""
+        shape, stored = self.shape(name), np.dtype(self._entries[name].dtype)
+        self.require(np.issubdtype(stored, dtype), name)
+        return self._raw(name).view(stored).reshape(shape)
+
+    def offsets(self, name: str, runs: int | None, total: int) -> Ints:
+        """Where each of so many runs starts, in something that has `total` entries."""
+        offsets = self.array(name, np.int64, None if runs is None else runs + 1)
+        rising = len(offsets) > 0 and offsets[0] == 0 and (offsets[1:] >= offsets[:-1]).all()
+        self.require(rising and offsets[-1] == total, name)
+        return offsets
+
+    def strings(self, name: str) -> StringTable:
+        """A string table."""
+        data = self.array(f"{name}.data", np.uint8, None)
+        offsets = self.offsets(f"{name}.offsets", None, len(data) - PADDING)
+        slots = self.array(f"{name}.slots", np.uint32, None, below=len(offsets))
+        ended = (offsets[1:] > offsets[:-1]).all() and not data[offsets[1:] - 1].any()
+        self.require(ended and len(slots).bit_count() == 1 and not slots.all(), name)
+        return StringTable(data, offsets, slots)
+
+    def json(self, name: str, kind: Any) -> Any:
+        """A JSON value of this type."""
+        return self.decode(self.array(name, np.uint8, None).data, kind, name)
+
+    def decode(self, text: Any, kind: Any, name: str) -> Any:
+        """JSON that came out of this part."""
+        try:
+            return msgspec.json.decode(text, type=kind)
+        except ValueError as error:
+            raise self.damage(name) from error
+
+    def check(self) -> None:
+        """Read everything again, and compare it with its checksum."""
+        self._sound.clear()
+        for name in self._entries:
+            self._check_sum(name)
+
+    def require(self, condition: Any, name: str) -> None:
+        """Report damage in `name` unless the condition holds."""
+        if not condition:
+            raise self.damage(name)
+
+    def damage(self, name: str) -> StoreError:
+        """The error for damage in `name`."""
+        return StoreError(
+            f"{self._place} is cut off or altered ({name}). "
+            "Restore the index from a copy, or remove it and index the sources again."
+        )
+
+    def _raw(self, name: str) -> Array:
+        entry = self._entries[name]
+        size = math.prod(entry.shape) * np.dtype(entry.dtype).itemsize
+        raw = self._bytes[self._start + entry.offset :][:size]
+        self.require(len(raw) == size, name)
+        return raw
+
+    def _check_sum(self, name: str) -> None:
+        if name not in self._sound:
+            found = xxh3_64_intdigest(self._raw(name).data)
+            self.require(found == self._entries[name].checksum, name)
+            self._sound.add(name)

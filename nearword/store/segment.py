@@ -1,0 +1,197 @@
+"""A segment: some documents, their words and their postings. It never changes."""
+
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import msgspec
+import numpy as np
+import zstandard
+
+from nearword.arrays import Array, Bools, Ids, Ints
+from nearword.core.memo import Memo
+from nearword.core.strings import StringTable
+from nearword.store.parts import Part
+from nearword.text.documents import Document
+from nearword.text.stream import renumber
+
+
+class Postings(NamedTuple):
+    """For each term, its rows in order. A code stands for a posting's count and its row's length.
+
+    There are few distinct codes, so a ranker scores each once and a posting costs one look-up.
+    """
+
+    starts: Ints
+    rows: Ids
+    codes: Array
+
+
+class Impacts(NamedTuple):
+    """What each posting code stands for."""
+
+    counts: Ids
+    lengths: Ids
+
+
+class WordStream(NamedTuple):
+    """Every row as written: title and then body, unstemmed and with its stop words."""
+
+    words: Ids
+    starts: Ints  # two for each row
+    languages: Array  # of each row
+    word_terms: Array  # for each language and word, a term, or -1 for a stop word
+
+
+class Segment:
+    """A document owns one row, or a run of rows that are its passages."""
+
+    def __init__(self, part: Part) -> None:
+        self.part = part
+        self.documents = part.shape("first_rows")[0] - 1
+        self.rows = part.shape("lengths")[0]
+        self.memo = Memo()  # for what others work out from this segment alone
+
+    @cached_property
+    def ids(self) -> StringTable:
+        """Each document's id."""
+        ids = self.part.strings("ids")
+        self.part.require(ids.size == self.documents, "ids")
+        return ids
+
+    @cached_property
+    def first_rows(self) -> Ints:
+        """Where each document's rows start."""
+        first_rows = self.part.offsets("first_rows", self.documents, self.rows)
+        self.part.require(np.diff(first_rows).all(), "first_rows")
+        return first_rows
+
+    @cached_property
+    def spans(self) -> Ids:
+        """The start and end of each row in its document's text."""
+        return self.part.array("spans", np.uint32, self.rows, 2)
+
+    @cached_property
+    def lengths(self) -> Ids:
+        """The number of terms in each row."""
+        return self.part.array("lengths", np.uint32, self.rows)
+
+    @cached_property
+    def words(self) -> StringTable:
+        """The distinct words."""
+        return self.part.strings("words")
+
+    @cached_property
+    def terms(self) -> StringTable:
+        """The distinct terms."""
+        return self.part.strings("terms")
+
+    @cached_property
+    def term_counts(self) -> Ints:
+        """How often each term occurs."""
+        return self.part.array("term_counts", np.int64, self.terms.size)
+
+    @cached_property
+    def impacts(self) -> Impacts:
+        """What each posting code stands for."""
+        return Impacts(*self.part.array("impacts", np.uint32, 2, None))
+
+    @cached_property
+    def postings(self) -> Postings:
+        """The inverted index."""
+        rows = self.part.array("postings.rows", np.uint32, None, below=self.rows)
+        kinds = len(self.impacts.counts)
+        codes = self.part.array("postings.codes", np.unsignedinteger, len(rows), below=kinds)
+        return Postings(self.posting_starts, rows, codes)
+
+    @cached_property
+    def posting_starts(self) -> Ints:
+        """Where each term's postings start."""
+        return self.part.offsets(
+            "postings.starts", self.terms.size, self.part.shape("postings.rows")[0]
+        )
+
+    @cached_property
+    def word_terms(self) -> Array:
+        """For each language and word, a term, or -1 for a stop word."""
+        shape = None, self.words.size
+        return self.part.array("stream.word_terms", np.int32, *shape, below=self.terms.size)
+
+    @cached_property
+    def stream(self) -> WordStream:
+        """The text as word numbers."""
+        words = self.part.array("stream.words", np.uint32, None, below=self.words.size)
+        starts = self.part.offsets("stream.starts", 2 * self.rows, len(words))
+        count = len(self.word_terms)
+        languages = self.part.array("stream.languages", np.uint8, self.rows, below=count)
+        return WordStream(words, starts, languages, self.word_terms)
+
+    def term_reader(
+        self, numbers: Array, kept: Bools | None = None
+    ) -> Callable[[slice], tuple[Ids, Ints]]:
+        """What reads rows with term `t` as `numbers[t]`, or left out where that is negative.
+
+        There are two starts for each row, its title's and its body's. Rows not `kept` are empty.
+        """
+        stream = self.stream
+        by_word = np.append(numbers, -1).astype(np.int32)[stream.word_terms]
+        tables = np.where(True if kept is None else kept, stream.languages.astype(np.int8), -1)
+
+        def read(rows: slice) -> tuple[Ids, Ints]:
+            starts = stream.starts[2 * rows.start : 2 * rows.stop + 1]
+            return renumber(stream.words, starts, by_word, tables[rows].repeat(2))
+
+        return read
+
+    def read(self, numbers: Array) -> Iterator[Document]:
+        """Stored documents. Those that follow each other in a block share its unpacking."""
+        firsts, unpacked, stored = self._block_documents, -1, []
+        blocks = np.searchsorted(firsts, numbers, "right") - 1
+        for block, at in zip(blocks.tolist(), (numbers - firsts[blocks]).tolist(), strict=True):
+            if block != unpacked:
+                unpacked = block
+                stored = self._unpack("stored", self._block_starts, block, list[msgspec.Raw])
+                self.part.require(len(stored) == firsts[block + 1] - firsts[block], "stored")
+            yield self.part.decode(stored[at], Document, "stored")
+
+    @cached_property
+    def field_names(self) -> list[str]:
+        """The names that `field` answers to."""
+        names: list[str] = self.part.json("fields.names", list[str])
+        return names
+
+    def field(self, name: str) -> tuple[Ints, list[Any]]:
+        """Each value that a field has in some document, and which document that is."""
+        if name not in self.field_names:
+            return np.empty(0, np.int64), []
+        number = self.field_names.index(name)
+        kind = tuple[list[int], list[Any]]
+        documents, values = self._unpack("fields", self._field_starts, number, kind)
+        return np.array(documents, np.int64), values
+
+    @cached_property
+    def sources(self) -> tuple[list[str], Ids]:
+        """The files that documents came from, and each document's place among them."""
+        files = self.part.json("sources.files", list[str])
+        return files, self.part.array("sources.of", np.uint32, self.documents, below=len(files))
+
+    @cached_property
+    def _field_starts(self) -> Ints:
+        size = self.part.shape("fields")[0]
+        return self.part.offsets("fields.starts", len(self.field_names), size)
+
+    @cached_property
+    def _block_documents(self) -> Ints:
+        return self.part.offsets("stored.documents", None, self.documents)
+
+    @cached_property
+    def _block_starts(self) -> Ints:
+        blocks = len(self._block_documents) - 1
+        return self.part.offsets("stored.starts", blocks, self.part.shape("stored")[0])
+
+    def _unpack(self, name: str, starts: Ints, number: int, kind: Any) -> Any:
+        frame = self.part.unchecked(name, np.uint8)[starts[number] : starts[number + 1]]
+        try:
+            return self.part.decode(zstandard.decompress(frame.data), kind, name)
+        except (zstandard.ZstdError, MemoryError) as error:
+            raise self.part.damage(name) from error

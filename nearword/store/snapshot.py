@@ -1,0 +1,214 @@
+"""A snapshot: one commit, opened. Its segments' rows and documents are numbered end to end."""
+
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from itertools import accumulate
+from typing import Any, NamedTuple
+
+import numpy as np
+from msgspec.structs import replace
+
+from nearword.arrays import Array, Bools, Bytes, Ids, Ints, offsets_of, read_only
+from nearword.core.memo import Memo
+from nearword.errors import StoreError, UnknownDocumentError
+from nearword.store.directory import Directory
+from nearword.store.manifest import Manifest, SegmentEntry
+from nearword.store.model import Model
+from nearword.store.parts import Part
+from nearword.store.segment import Segment
+from nearword.text.analyzer import Analyzer
+from nearword.text.documents import Document
+
+
+class Placed:
+    """A segment in a snapshot: its place there, and which of its documents still live."""
+
+    def __init__(
+        self, entry: SegmentEntry, segment: Segment, deleted: Part | None, row: int, document: int
+    ) -> None:
+        self.entry, self.segment, self._deleted = entry, segment, deleted
+        self.rows = slice(row, row + segment.rows)
+        self.documents = slice(document, document + segment.documents)
+        self.dead = deleted.shape("deleted")[0] if deleted else 0
+        self.memo = Memo()  # for what others work out from it in this commit
+
+    @cached_property
+    def live_documents(self) -> Bools:
+        """Whether each document lives."""
+        live = np.ones(self.segment.documents, bool)
+        if self._deleted:
+            live[self._deleted.array("deleted", np.uint32, None, below=len(live))] = False
+        return live
+
+    @cached_property
+    def live_rows(self) -> Bools:
+        """Whether each row lives."""
+        return read_only(self.live_documents.repeat(np.diff(self.segment.first_rows)))
+
+    def read(self, chosen: Bools | bool = True) -> Iterator[Document]:
+        """The live documents, or those of them that are chosen."""
+        return self.segment.read(np.flatnonzero(self.live_documents & chosen))
+
+
+class Layout(NamedTuple):
+    """Which rows make which document, and the ids that break ties between documents."""
+
+    first_rows: Ints
+    owners: Ids
+    id_data: Bytes
+    id_offsets: Ints
+
+
+class Snapshot:
+    """It holds all of its files open, so later commits do not disturb it."""
+
+    def __init__(
+        self, directory: Directory, manifest: Manifest, earlier: "Snapshot | None" = None
+    ) -> None:
+        """Open a commit. What an `earlier` snapshot has opened and checked is shared with it."""
+        self.directory, self.manifest = directory, manifest
+        parts = earlier.parts if earlier else {}
+        self.parts: dict[str, Part] = {
+            name: parts.get(name) or directory.read(name) for name in manifest.parts()
+        }
+        segments = {each.entry.part: each.segment for each in earlier.segments} if earlier else {}
+        self.segments: list[Placed] = []
+        self.rows = self.numbered = 0
+        for entry in manifest.segments:
+            segment = segments.get(entry.part) or Segment(self.parts[entry.part])
+            deleted = self.parts[entry.deleted] if entry.deleted else None
+            self.segments.append(Placed(entry, segment, deleted, self.rows, self.numbered))
+            self.rows += segment.rows
+            self.numbered += segment.documents
+        self.documents = self.numbered - sum(placed.dead for placed in self.segments)
+        self.model: Model | None = None
+        if earlier and earlier.manifest.model == manifest.model:
+            self.model = earlier.model
+        elif manifest.model:
+            self.model = Model(self.parts[manifest.model])
+        self.memo = Memo()  # for what others work out from this commit
+        self.filtered = Memo(128)  # the same by filter, apart, as an app may have many
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A worker opens the same files."""
+        return _reopen, (self.directory, self.manifest)
+
+    @classmethod
+    def latest(cls, directory: Directory, earlier: "Snapshot | None" = None) -> "Snapshot":
+        """The latest commit, which is `earlier` itself if nothing has changed."""
+        manifest = directory.manifest()
+        while manifest is not None:
+            if earlier and earlier.manifest == manifest:
+                return earlier
+            try:
+                return cls(directory, manifest, earlier)
+            except FileNotFoundError as error:  # perhaps a writer has just moved on
+                tried, manifest = manifest, directory.manifest()
+                if manifest == tried:
+                    raise StoreError(
+                        f"the index has lost {error.filename}. "
+                        "Restore it from a copy, or remove it and index the sources again."
+                    ) from error
+        raise StoreError(
+            f"there is no index at {directory.path}. "
+            "Make one with `nearword index SOURCE`, or name another with --index."
+        )
+
+    @cached_property
+    def analyzer(self) -> Analyzer:
+        """The analyzer. An index that never held a document has no use for a particular one."""
+        return self.manifest.analyzer or Analyzer.create(["none"])
+
+    @cached_property
+    def live_rows(self) -> Bools:
+        """Whether each row lives."""
+        return self.join([placed.live_rows for placed in self.segments], bool)
+
+    @cached_property
+    def lengths(self) -> Ids:
+        """The number of terms in each row."""
+        return self.join([placed.segment.lengths for placed in self.segments], np.uint32)
+
+    @cached_property
+    def size(self) -> tuple[int, int]:
+        """How many rows live, and how many terms they hold."""
+        live = [placed.segment.lengths[placed.live_rows] for placed in self.segments]
+        return sum(map(len, live)), sum(int(each.sum(dtype=np.int64)) for each in live)
+
+    @cached_property
+    def layout(self) -> Layout:
+        """Which rows make which document."""
+        segments = [placed.segment for placed in self.segments]
+        sizes = self.join([np.diff(segment.first_rows) for segment in segments], np.int64)
+        id_sizes = self.join([np.diff(segment.ids.offsets) for segment in segments], np.int64)
+        id_data = self.join([each.ids.data[: each.ids.offsets[-1]] for each in segments], np.uint8)
+        owners = np.arange(self.numbered, dtype=np.uint32).repeat(sizes)
+        return Layout(offsets_of(sizes), owners, id_data, offsets_of(id_sizes))
+
+    @staticmethod
+    def join(arrays: Sequence[Array], dtype: Any) -> Array:
+        """One array from one for each segment."""
+        if len(arrays) > 1:
+            return read_only(np.concatenate(arrays))
+        return read_only(arrays[0] if arrays else np.empty(0, dtype))
+
+    def shard(self, number: int) -> list[Placed]:
+        """The segments of one shard."""
+        return [placed for placed in self.segments if placed.entry.shard == number]
+
+    def only(self, shard: int) -> "Snapshot":
+        """The same commit, as if it had just one of its shards."""
+
+        def open_shard() -> Snapshot:
+            entries = tuple(placed.entry for placed in self.shard(shard))
+            return Snapshot(self.directory, replace(self.manifest, segments=entries), self)
+
+        return self.memo.get((Snapshot, shard), open_shard)
+
+    def find(self, ids: Sequence[str]) -> Ints:
+        """The number of the live document with each id, or -1."""
+        numbers = np.full(len(ids), -1)
+        for placed in self.segments:
+            found = placed.segment.ids.find(ids)
+            here = (found >= 0) & placed.live_documents[found]
+            numbers[here] = found[here] + placed.documents.start
+        return numbers
+
+    def number(self, id: str) -> int:
+        """The number of the live document with this id, which must exist."""
+        number = int(self.find([id])[0])
+        if number < 0:
+            raise unknown_document(id)
+        return number
+
+    def placed(self, number: int) -> tuple[Placed, int]:
+        """A document's segment, and its number there."""
+        placed = self.segments[bisect_right(self._document_ends, number)]
+        return placed, number - placed.documents.start
+
+    def document(self, number: int) -> Document:
+        """A stored document."""
+        placed, inside = self.placed(number)
+        return next(placed.segment.read(np.array([inside])))
+
+    @cached_property
+    def _document_ends(self) -> list[int]:
+        return list(accumulate(placed.segment.documents for placed in self.segments))
+
+
+_last_sent: Snapshot | None = None
+
+
+def _reopen(directory: Directory, manifest: Manifest) -> Snapshot:
+    """A worker keeps the snapshot that it was last sent, so its segments stay open and checked."""
+    global _last_sent
+    last = _last_sent if _last_sent and _last_sent.directory.path == directory.path else None
+    if last is None or last.manifest != manifest:
+        last = _last_sent = Snapshot(directory, manifest, last)
+    return last
+
+
+def unknown_document(id: str) -> UnknownDocumentError:
+    """The error for an id that is not there, or not to be seen."""
+    return UnknownDocumentError(f"no document has the id {id!r}")
