@@ -122,9 +122,7 @@ def open_vectors(index: Path, file: Path | None, limit: int | None) -> Iterator[
     from nearword.engine import Index
 
     with Index.open(index) as opened:
-        vectors = opened.word_vectors()
-        vectors.word_form = opened.word_form
-        yield vectors
+        yield opened.word_vectors()
 
 
 def _print_neighbours(neighbours: list["Neighbour"], as_json: bool) -> None:

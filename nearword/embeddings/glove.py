@@ -43,7 +43,7 @@ class Cells(NamedTuple):
 
 
 def train_glove(stream: TokenStream, options: TrainingOptions) -> Weights:
-    """The sum of each word's two vectors, less the direction that mostly tells its frequency."""
+    """The sum of each word's two vectors, less the part that its frequency predicts."""
     assert options.dim and options.window
     rng = np.random.default_rng(options.seed)
     words, contexts = (new_side(len(stream.vocabulary), options.dim, rng) for _ in range(2))
@@ -57,7 +57,7 @@ def train_glove(stream: TokenStream, options: TrainingOptions) -> Weights:
         losses = _run_epochs(words, contexts, counts, threads, options, rng)
     vectors = words.vectors[:, : options.dim] + contexts.vectors[:, : options.dim]
     check_finite(options, vectors)
-    _remove_common_direction(vectors, stream.counts)
+    _remove_frequency(vectors, stream.counts)
     vectors[(words.biases == 0) & (contexts.biases == 0)] = 0  # no step ever reached these
     return Weights(vectors, None, losses, threads == 1)
 
@@ -113,14 +113,14 @@ def _run_epochs(
     return tuple(losses)
 
 
-def _remove_common_direction(vectors: Floats, counts: Ints) -> None:
-    """Pairs that never meet are not fitted, which leaves all rare words alike. This undoes that."""
-    if min(vectors.shape) < 10:  # too few directions to spare one
+def _remove_frequency(vectors: Floats, counts: Ints) -> None:
+    """Pairs that never meet are not fitted, which makes rare words alike. Regress that out."""
+    if len(counts) <= vectors.shape[1]:  # among so few words, that would remove meaning
         return
-    shares = (np.sqrt(counts) / np.sqrt(counts).sum()).astype(np.float32)
-    vectors -= shares @ vectors
-    first = np.linalg.eigh((vectors.T * shares) @ vectors)[1][:, -1]
-    vectors -= np.outer(vectors @ first, first)
+    roots = np.sqrt(np.maximum(counts, 1))[:, None]
+    known = np.hstack([np.ones_like(roots), np.log(roots)])
+    inverse = np.linalg.pinv(known.T @ (roots * known)) @ (roots * known).T
+    vectors -= known.astype(np.float32) @ (inverse.astype(np.float32) @ vectors)
 
 
 @kernel

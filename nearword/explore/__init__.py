@@ -1,0 +1,1 @@
+"""Two-dimensional maps of words, documents, vectors, graphs and ratings."""
