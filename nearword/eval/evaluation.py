@@ -1,13 +1,13 @@
 """One run, measured against judgments."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from statistics import fmean
 
 from nearword.errors import InputError
-from nearword.eval.ids import by_position, by_trec_id, match_topics, some, trec_id
+from nearword.eval.ids import by_position, by_trec_id, match_topics, some, trec_id, trec_ids
 from nearword.eval.measures import (
     DEFAULT_MEASURES,
     JudgedRanking,
@@ -56,6 +56,7 @@ class Assessor:
             qrels = read_qrels(qrels)
         if not qrels:
             raise InputError("there are no judgments. Give at least one judged topic.")
+        self.topics = list(qrels)
         self.asked_as = match_topics(topics, qrels, source)
         # To trec_eval, a negative grade means unjudged.
         self._grades = {
@@ -68,6 +69,17 @@ class Assessor:
         grades = self._grades[topic]
         hits = [(rank, grades[id]) for rank, id in ranks_of(grades, scores)]
         return JudgedRanking(sorted(hits), sorted(grades.values()))
+
+    def judge_ranking(self, topic: str, ids: Sequence[str]) -> JudgedRanking:
+        """Grade hits that are in order already."""
+        grades = self._grades[topic]
+        hits = [(rank, grades[id]) for rank, id in enumerate(trec_ids(ids), 1) if id in grades]
+        return JudgedRanking(hits, sorted(grades.values()))
+
+    def relevant_documents(self) -> list[str]:
+        """The `trec_id` of each document that is relevant to some topic."""
+        judged = (pair for grades in self._grades.values() for pair in grades.items())
+        return list(dict.fromkeys(id for id, grade in judged if grade))
 
     def evaluation(self, judged: Mapping[str, JudgedRanking], measures: Measures) -> Evaluation:
         """These rankings, and an empty one for each judged topic that has none."""

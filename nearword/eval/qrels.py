@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from functools import lru_cache
 from itertools import chain, islice
 from pathlib import Path
@@ -113,6 +114,10 @@ def _layout(header: list[str], first: Row) -> _Layout:
         raise Unreadable("this looks like a run. Name the judgments before the runs.", line)
     if width == 2 and " " in cells[1]:
         raise Unreadable("this looks like topics. If it is judgments, add the grades.", line)
+    if column(cells, _TOPIC_NAMES) is not None:
+        raise Unreadable(
+            "the header has no corpus-id or docid. Add that column, or rename it.", line
+        )
     if width not in _HEADERLESS:
         raise Unreadable("this is not a judgment. Write `topic 0 document grade`.", line)
     return _Layout(width, *_HEADERLESS[width])
@@ -143,5 +148,8 @@ def _judgments(rows: Iterable[Row], layout: _Layout) -> dict[str, dict[str, int]
 
 @lru_cache
 def _whole_number(text: str) -> int | None:
-    found = re.fullmatch(r"([-+]?\d{1,9})([.,]0*)?", text)
-    return int(found[1]) if found else None
+    with suppress(ValueError):
+        # A decimal comma may also be a thousands separator, so only ",0" and ",00" pass.
+        if (number := float(re.sub(r",00?$", "", text))).is_integer():
+            return int(number)
+    return None

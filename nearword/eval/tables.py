@@ -81,6 +81,9 @@ def _notes(comparison: Comparison) -> Iterator[str]:
             f"{significance.alpha:g} ({TESTS[significance.test]}, Holm's correction)."
         )
         yield f"Wins, ties, losses and p are for {comparison.measures[0]}."
+    for system in comparison.systems:
+        if system.details.get("ranker") == "default":
+            yield f"{system.name} is {system.details['definition']}."
     options = index_options(comparison)
     for index, own in options.items() if len(options) > 1 else ():
         differing = [

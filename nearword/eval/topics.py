@@ -106,6 +106,8 @@ def _chosen_fields(fields: str | Sequence[str], topics: list[_Topic], source: st
         return any(_field(topic, name) for topic in topics)
 
     offered = dict.fromkeys(name for topic in topics for name in topic.fields if topic.fields[name])
+    if not offered:
+        raise InputError(f"{source}: no topic has any text. Add the queries.")
     asked = re.findall(r"[^,+]+", fields if isinstance(fields, str) else ",".join(fields))
     names = [plain_name(name) for name in asked]
     if not names:
@@ -113,7 +115,7 @@ def _chosen_fields(fields: str | Sequence[str], topics: list[_Topic], source: st
         if len(names) != 1:
             raise InputError(
                 f"{source}: no field is clearly the query. "
-                f"Give --topic-field one of: {', '.join(offered) or 'none has any text'}."
+                f"Give --topic-field one of: {', '.join(offered)}."
             )
     if absent := [name for name in names if not present(name)]:
         raise UsageError(
@@ -188,4 +190,6 @@ def _table_topics(text: str, path: str | Path) -> Iterator[_Topic]:
                 "Put a tab between them, or name the file's own columns in a header.",
                 line,
             )
+        if not header and " " in cells[0] and cells[1].isdigit():
+            raise Unreadable("the id must come first. Swap the columns, or add a header.", line)
         yield _topic(line, zip(names, cells, strict=False))

@@ -65,6 +65,7 @@ def test_cranfield_codes_are_reversed_aloud_and_can_be_chosen(read, caplog):
         ("1 0 a 1\n1 0 b 0.5\n", "line 2: the grade '0.5'"),
         ("1 0 a 1\n1 0 b 1\n1 0 a 2\n", "line 3: .* but 1 further up"),
         ("1 Q0 a 1 2.5 tag\n", "line 1: this looks like a run"),
+        ("query-id\tscore\n1\t2\n", "line 1: the header has no corpus-id"),
         ("qid,docid,stars\n1,a,3\n", "score or relevance"),
         ("1\tfirst query\n2\tsecond query\n", "looks like topics"),
     ],

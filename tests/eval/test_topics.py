@@ -57,6 +57,7 @@ def test_fields_are_joined_and_a_topic_without_them_is_named(read, caplog):
         ("", "no topics"),
         ("1\ta\n2\tb\n1\tc\n", "line 3: topic 1 stands twice, here and on line 1"),
         ("1\ta\njust words\n2\tb\n", "line 2: the row does not have"),
+        ("a query\t1\n", "line 1: the id must come first"),
         ("1 0 d1 1\n", "line 1: the row does not have"),
         ("query-id\tcorpus-id\tscore\n1\td\t1\n", "no field is clearly the query"),
         ('{"id": 1, "text": "a"}\n{"text": "b"}\n', "line 2: a topic has no id"),

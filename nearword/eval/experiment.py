@@ -1,0 +1,235 @@
+"""Putting topics to an index: for a run, to compare rankers, or to tune one."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import islice
+from pathlib import Path
+from statistics import fmean
+from typing import TYPE_CHECKING, TypeVar
+from urllib.parse import unquote
+
+from nearword import limits
+from nearword.errors import InputError, UsageError
+from nearword.eval.comparison import (
+    DEFAULT_SIGNIFICANCE,
+    Comparison,
+    Significance,
+    System,
+    WeightCurve,
+    numbered,
+)
+from nearword.eval.evaluation import Assessor
+from nearword.eval.ids import some
+from nearword.eval.measures import (
+    DEFAULT_MEASURES,
+    JudgedRanking,
+    Measure,
+    Measures,
+    parse_measures,
+)
+from nearword.eval.qrels import Qrels
+from nearword.eval.topics import Topics, read_topics
+from nearword.eval.tuning import Tuning, cross_validate
+from nearword.progress import log, task
+
+if TYPE_CHECKING:
+    from nearword import Index
+    from nearword.retrieval.rankers import Ranker
+
+Kept = TypeVar("Kept")
+
+_TOPICS_AT_ONCE = 512
+_MOST_CHECKED = 2000  # relevant documents looked up in an index
+
+
+def search_topics(
+    index: "Index",
+    topics: Topics | str | Path,
+    ranker: "str | Ranker" = "default",
+    k: int = 1000,
+    *,
+    skip_own_id: bool = False,
+    threads: int | None = None,
+) -> Iterator[tuple[str, dict[str, float]]]:
+    """Each topic with its hits' scores, as they are found. `dict` of it is a run."""
+    queries = _queries(topics)
+    pending, unanswered = iter(queries), []
+    with task("Searching", len(queries)) as advance:
+        while batch := list(islice(pending, _TOPICS_AT_ONCE)):
+            texts = [queries[topic] for topic in batch]
+            found = index.search_many(texts, k + skip_own_id, ranker, threads=threads)
+            for topic, hits in zip(batch, found, strict=True):
+                scores = dict(zip(hits.ids, hits.scores.tolist(), strict=True))
+                if skip_own_id and scores.pop(topic, None) is None and len(scores) > k:
+                    scores.popitem()
+                if not scores:
+                    unanswered.append(topic)
+                yield topic, scores
+                advance(1)
+    if unanswered:
+        log.warning(f"topics with no hits: {some(unanswered)}")
+
+
+class Experiment:
+    """Judged topics, to try rankers on. Each is a file, a BEIR folder or a mapping.
+
+    The figures are those of `evaluate` on the run that `search_topics` gives.
+    """
+
+    def __init__(
+        self,
+        topics: Topics | str | Path,
+        qrels: Qrels | str | Path,
+        *,
+        k: int = 1000,
+        skip_own_id: bool = False,
+        threads: int | None = None,
+    ) -> None:
+        self._queries = _queries(topics)
+        self._assessor = Assessor(qrels, self._queries, "the topics")
+        self._k, self._skip_own_id, self._threads = k, skip_own_id, threads
+
+    def compare(
+        self,
+        indexes: "Index | Mapping[str, Index]",
+        rankers: "Sequence[str | Ranker]" = (),
+        measures: Measures = DEFAULT_MEASURES,
+        *,
+        significance: Significance = DEFAULT_SIGNIFICANCE,
+        weight_curves: bool = False,
+    ) -> Comparison:
+        """Measure each ranker on an index, or on each of several by name.
+
+        The first is the baseline. With no `rankers`, that is `bm25`, and all the others follow.
+        """
+        measures = parse_measures(measures)
+        named = indexes if isinstance(indexes, Mapping) else {str(indexes.path or ""): indexes}
+        rankers = [rankers] if isinstance(rankers, str) else rankers
+        systems: list[System] = []
+        curves: list[WeightCurve] = []
+        for name, index in named.items():
+            prefix = f"{name}: " if len(named) > 1 else ""
+            self._check_documents(index, name)
+            texts = [str(ranker) for ranker in rankers] or self._ready_rankers(index, prefix)
+            chosen = [index.ranker(text) for text in texts]
+            judged = self._sweep(index, chosen, None, lambda ranking: ranking)
+            options = index.info()["options"]
+            for at, (label, text) in enumerate(zip(numbered(texts), texts, strict=True)):
+                rankings = {topic: each[at] for topic, each in judged.items()}
+                details = {"ranker": text, "definition": str(chosen[at]), "index": name}
+                evaluation = self._assessor.evaluation(rankings, measures)
+                systems.append(System(prefix + label, evaluation, details | {"options": options}))
+            if weight_curves:
+                curves += self._weight_curves(index, chosen, measures[0], prefix)
+        return Comparison(systems, significance, curves)
+
+    def tune(
+        self,
+        index: "Index",
+        ranker: "str | Ranker" = "default",
+        measure: str | Measure = "nDCG@10",
+        *,
+        folds: int = 5,
+        trials: int = 200,
+        seed: int = 0,
+        weights_only: bool = False,
+    ) -> Tuning:
+        """Find the best of up to `trials` settings of a ranker's weights and parameters."""
+        from nearword.eval.settings import settings
+
+        target, *others = parse_measures(measure)
+        if others:
+            raise UsageError(f"tuning aims at one measure: choose {target} or {others[0]}")
+        if not 2 <= folds <= (topics := len(self._assessor.asked_as)):
+            raise UsageError(
+                f"cannot split {topics} judged topics into {folds} folds. "
+                "Give --folds a number from 2 to that of the topics."
+            )
+        candidates = settings(index.ranker(ranker), trials, seed, weights_only)
+        if len(candidates) < 2:
+            raise UsageError(f"{ranker} has nothing to tune. Try a sum, such as 'bm25 + cosine'.")
+        self._check_documents(index, str(index.path or ""))
+        values = self._sweep(index, candidates, target.cutoff, target)
+        tuning = cross_validate(candidates, values, str(target), folds, seed)
+        if tuning.held_out < tuning.before:
+            log.warning("on held-out topics, tuning does worse than the ranker it started from")
+        return tuning
+
+    def _sweep(
+        self,
+        index: "Index",
+        rankers: "Sequence[Ranker]",
+        cutoff: int | None,
+        keep: Callable[[JudgedRanking], Kept],
+    ) -> dict[str, list[Kept]]:
+        """What to keep of each judged topic's ranking under each ranker."""
+        from nearword.core.threads import map_threads
+
+        assessor = self._assessor
+        depth = min(self._k, cutoff or self._k)
+
+        def judge(topic: str) -> list[Kept]:
+            rankings: list[list[str]] = [[]] * len(rankers)
+            if (asked := assessor.asked_as.get(topic)) is not None:
+                found = index.search_each(self._queries[asked], rankers, depth + self._skip_own_id)
+                rankings = [hits.ids for hits in found]
+            if self._skip_own_id:
+                rankings = [[id for id in ids if id != asked][:depth] for ids in rankings]
+            advance(1)
+            return [keep(assessor.judge_ranking(topic, ids)) for ids in rankings]
+
+        topics = assessor.topics
+        with task(f"Measuring {len(rankers)} rankers", len(topics)) as advance:
+            return dict(zip(topics, map_threads(judge, topics, self._threads), strict=True))
+
+    def _ready_rankers(self, index: "Index", prefix: str) -> list[str]:
+        from nearword.retrieval.rankers import NotPreparedError
+
+        probe = " ".join(islice(self._queries.values(), 20))[: limits.QUERY_CHARACTERS]
+        ready = []
+        for name in dict.fromkeys(["bm25", *index.rankers, "default"]):
+            try:
+                index.search(probe, 1, name)
+                ready.append(name)
+            except NotPreparedError as error:
+                log.warning(f"{prefix}left out {name}. {error}")
+        return ready
+
+    def _weight_curves(
+        self, index: "Index", rankers: "Sequence[Ranker]", measure: Measure, prefix: str
+    ) -> Iterator[WeightCurve]:
+        """A curve for each sum among the rankers; failing that, for the default."""
+        from nearword.eval.settings import interpolations
+
+        sums = dict(filter(None, map(interpolations, rankers)))
+        sums = sums or dict(filter(None, [interpolations(index.default_ranker)]))
+        for name, by_weight in sums.items():
+            values = self._sweep(index, list(by_weight.values()), measure.cutoff, measure)
+            means = map(fmean, zip(*values.values(), strict=True))
+            yield WeightCurve(prefix + name, dict(zip(by_weight, means, strict=True)))
+
+    def _check_documents(self, index: "Index", name: str) -> None:
+        """Relevant documents that the index lacks lower every figure, so name them."""
+        relevant = self._assessor.relevant_documents()
+        sample = relevant[:: 1 + len(relevant) // _MOST_CHECKED]
+        absent = [id for id in sample if id not in index and unquote(id) not in index]
+        where = f"the index {name}".strip()
+        if absent and len(absent) == len(sample):
+            own = some([document.id for document in islice(index.documents(), 3)])
+            raise InputError(
+                f"{where} lacks the relevant documents, such as {some(absent[:3])}; its ids are "
+                f"like {own}. Name the index of this collection, or build it with --id-field."
+            )
+        if absent:
+            share = len(absent) / len(sample)
+            log.warning(f"{where} lacks {share:.1%} of the relevant documents: {some(absent[:3])}")
+
+
+def _queries(topics: Topics | str | Path) -> Topics:
+    queries = topics if isinstance(topics, Mapping) else read_topics(topics)
+    for topic, query in queries.items():
+        if len(query) > limits.QUERY_CHARACTERS:
+            raise InputError(
+                f"topic {topic} is over the limit of {limits.QUERY_CHARACTERS:,} characters. "
+                "Shorten it."
+            )
+    return queries
