@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from nearword import __version__
-from nearword.commands import evaluate, index, lm, maps, search, train, upkeep, words
+from nearword.commands import evaluate, index, lm, maps, search, serve, train, upkeep, words
 from nearword.commands.output import print_line, print_notice, reporting
 from nearword.errors import NearwordError, UsageError
 
@@ -48,6 +48,8 @@ app.command("eval")(evaluate.evaluate)
 app.command()(evaluate.compare)
 app.command()(evaluate.tune)
 app.command()(train.train)
+app.command()(serve.serve)
+app.command()(serve.mcp)
 app.add_typer(words.app, name="words")
 app.add_typer(lm.app, name="lm")
 app.add_typer(maps.app, name="map")

@@ -1,0 +1,89 @@
+"""Running the HTTP app on uvicorn."""
+
+import socket
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+from nearword.apps.http import create_app
+from nearword.engine.index import Index, Source
+from nearword.errors import NearwordError, UsageError
+from nearword.extras import needs
+from nearword.progress import log
+
+with needs("serve", "The HTTP server"):
+    import uvicorn
+    from uvicorn.supervisors import Multiprocess
+
+    from nearword.apps.access import NEEDS_TOKEN, Access, is_loopback
+    from nearword.apps.service import Service
+
+_WORKER_LOG = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "handlers": {"stderr": {"class": "logging.StreamHandler"}},
+    "root": {"handlers": ["stderr"]},
+    "loggers": {"nearword": {"level": "INFO", "handlers": ["stderr"], "propagate": False}},
+}
+
+
+def compile_kernels(path: Source) -> None:
+    """Fill the kernel cache with all that a server's reads of this index can call."""
+    with Index.open(path) as index:
+        Service(index).warm()
+
+
+def serve(
+    path: Source,
+    access: Access | None = None,
+    *,
+    host: str = "127.0.0.1",
+    port: int = 8000,
+    workers: int = 1,
+    cluster: str | None = None,
+) -> None:
+    """Serve an index until Ctrl-C. Port 0 takes any free one."""
+    access = access or Access()
+    if access.token is None and not is_loopback(host):
+        raise UsageError(f"other machines could reach {host!r}, so serving there {NEEDS_TOKEN}")
+    if workers > 1 and cluster == "local":
+        raise UsageError("each worker would start a cluster; give a scheduler's address instead")
+    factory = partial(create_app, path, access, cluster)
+    quiet: dict[str, Any] = {"log_level": "warning", "access_log": False, "ws": "none"}
+    with _listening(host, port) as listener, suppress(KeyboardInterrupt):
+        if workers == 1:
+            server = uvicorn.Server(uvicorn.Config(factory(), log_config=None, **quiet))
+            _announce(listener)
+            server.run([listener])
+            return
+        compile_kernels(path)  # once, and not in every worker
+        config = uvicorn.Config(
+            factory,
+            factory=True,
+            workers=workers,
+            log_config=_WORKER_LOG,
+            timeout_worker_healthcheck=60,
+            **quiet,
+        )
+        _announce(listener)
+        Multiprocess(config, [listener]).run()
+
+
+def _listening(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        listener = socket.create_server((host, port), family=family, backlog=2048)
+    except OSError as error:
+        raise NearwordError(
+            f"cannot listen on port {port} of {host}: {error.strerror}. "
+            "Choose another --port or --host."
+        ) from error
+    # Connections inherit this. Without it, each response waits 40 ms for an acknowledgement.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def _announce(listener: socket.socket) -> None:
+    address, port = listener.getsockname()[:2]
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(address, address)
+    log.info("Serving at http://%s:%d (Ctrl-C stops)", f"[{host}]" if ":" in host else host, port)
