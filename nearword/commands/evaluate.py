@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from nearword.commands.options import DEFAULT_INDEX, AsJson, Cluster, IndexPath, Threads
-from nearword.commands.output import print_json, print_line, print_notice, print_table
+from nearword.commands.output import print_json, print_line, print_notice, print_table, printable
 from nearword.errors import UsageError
 
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ TopicsPath = Annotated[
     Argument(metavar="TOPICS", help="JSON Lines, TSV, CSV, TREC or SMART topics; a BEIR folder."),
 ]
 QrelsPath = Annotated[
-    str | None, Argument(metavar="[QRELS]", help=f"{_QRELS_HELP}  [default: the folder TOPICS]")
+    str | None, Argument(metavar="QRELS", help=f"{_QRELS_HELP}  [default: the folder TOPICS]")
 ]
 TopicFields = Annotated[
     list[str] | None,
@@ -102,7 +102,8 @@ def run(
         if output and str(output) != "-":
             write_run(hits, output, tag)
         else:
-            sys.stdout.writelines(format_run(hits, tag))
+            lines = format_run(hits, tag)
+            sys.stdout.writelines(map(printable, lines) if sys.stdout.isatty() else lines)
 
 
 def evaluate(
@@ -148,7 +149,11 @@ def compare(
     ] = None,
     rankers: Annotated[
         list[str] | None,
-        Option("--ranker", help="Repeatable; the first is the baseline.  [default: all]"),
+        Option(
+            "--ranker",
+            metavar="RANKER",
+            help="Repeatable; the first is the baseline.  [default: all]",
+        ),
     ] = None,
     measures: MeasureNames = None,
     k: Depth = 1000,

@@ -16,7 +16,7 @@ from nearword.eval.measures import (
     parse_measures,
 )
 from nearword.eval.qrels import Qrels, read_qrels
-from nearword.eval.runs import Run, RunFile, Scores, ranks_of
+from nearword.eval.runs import Run, RunFile, Scores, check_scores, ranks_of
 from nearword.progress import log
 from nearword.text.files import place
 
@@ -110,6 +110,8 @@ def evaluate(
     """
     measures = parse_measures(measures)
     if isinstance(run, Mapping):
+        for topic, scores in run.items():
+            check_scores(topic, scores)
         source, run = "the run", {topic: by_trec_id(scores) for topic, scores in run.items()}
     else:
         source, run = place(run), RunFile(run)
@@ -119,7 +121,7 @@ def evaluate(
     assessor = Assessor(qrels, written_as, source)
     judged_as = {written_as[asked]: topic for topic, asked in assessor.asked_as.items()}
     judged: dict[str, JudgedRanking] = {}
-    scores: Scores = {}
+    scores = {}
     for topic, scores in run.items():
         if skip_own_id and (own := trec_id(topic)) in scores:
             scores = {id: score for id, score in scores.items() if id != own}

@@ -199,11 +199,16 @@ class Experiment:
     ) -> Iterator[WeightCurve]:
         """A curve for each sum among the rankers; failing that, for the default."""
         from nearword.eval.settings import interpolations
+        from nearword.retrieval.rankers import NotPreparedError
 
         sums = dict(filter(None, map(interpolations, rankers)))
         sums = sums or dict(filter(None, [interpolations(index.default_ranker)]))
         for name, by_weight in sums.items():
-            values = self._sweep(index, list(by_weight.values()), measure.cutoff, measure)
+            try:
+                values = self._sweep(index, list(by_weight.values()), measure.cutoff, measure)
+            except NotPreparedError as error:
+                log.warning(f"{prefix}left out the curve of {name}. {error}")
+                continue
             means = map(fmean, zip(*values.values(), strict=True))
             yield WeightCurve(prefix + name, dict(zip(by_weight, means, strict=True)))
 

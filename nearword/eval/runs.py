@@ -43,6 +43,12 @@ def ranks_of(wanted: Iterable[str], scores: Scores) -> Iterator[tuple[int, str]]
         yield len(ascending) - below, id
 
 
+def check_scores(topic: str, scores: Scores) -> None:
+    """Refuse NaN, which has no place in an order."""
+    if any(map(math.isnan, scores.values())):
+        raise InputError(f"topic {topic} has a score that is NaN. Give each hit a number.")
+
+
 def read_run(path: str | Path) -> dict[str, dict[str, float]]:
     """The lines `topic Q0 document rank score tag` of a file. The ranks are not used."""
     return dict(RunFile(path))
@@ -143,8 +149,7 @@ def format_run(run: Run | RunStream, tag: str = "nearword") -> Iterator[str]:
 
 def _in_order(topic: str, scores: Scores) -> list[tuple[float, str]]:
     """The hits as they will be read back, with a score lowered where it would move its hit up."""
-    if any(map(math.isnan, scores.values())):
-        raise InputError(f"topic {topic} has a score that is NaN. Give each hit a number.")
+    check_scores(topic, scores)
     exact = sorted(zip(scores.values(), scores, strict=True), reverse=True)
     ids = trec_ids(list(map(itemgetter(1), exact)))
     if len(set(ids)) < len(ids):

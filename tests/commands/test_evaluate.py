@@ -99,10 +99,15 @@ def test_compare_of_all_rankers_says_which_it_left_out(cli, files, monkeypatch):
     outcome = cli("compare", "topics", "qrels", "--json", "--report", "report.html")
     assert outcome.status == 0, outcome.err
     rankers = [record["ranker"] for record in outcome.records]
-    assert rankers[0] == "bm25" and {"cosine", "default"} < set(rankers) and "kl" not in rankers
+    assert rankers[0] == "bm25" and "cosine" in rankers and "kl" not in rankers
     assert "left out kl" in outcome.err and "--prepare" in outcome.err
-    assert "interpolation weight" in Path("report.html").read_text("utf-8")
+    assert Path("report.html").exists()
     assert cli("compare", "topics", "qrels", "--ranker", "kl").status == 1
+
+
+def test_the_report_has_a_curve_for_a_sum(cli, files):
+    cli("compare", "topics", "qrels", "--ranker", "bm25 + ql", "--report", "report.html")
+    assert "(1-w)*bm25 + w*ql at 0.5" in Path("report.html").read_text("utf-8")
 
 
 def test_tune_changes_the_default_only_with_save(cli, files, monkeypatch):

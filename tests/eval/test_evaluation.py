@@ -51,6 +51,11 @@ def test_document_ids_that_never_match_are_not_a_silent_zero(caplog):
     assert "Hits: 007. Judged: 7." in caplog.text
 
 
+def test_a_score_of_nan_is_refused():
+    with pytest.raises(InputError, match="NaN"):
+        evaluate(judged(1), {"1": {"a": float("nan")}})
+
+
 def test_a_query_that_is_a_document_can_skip_itself():
     qrels, run = {"q": {"a": 1}}, {"q": {"q": 2.0, "a": 1.0}}
     assert evaluate(qrels, run, "RR").means == {"RR": 0.5}
