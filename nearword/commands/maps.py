@@ -79,7 +79,7 @@ def documents(
     labels: Labels = None,
 ) -> None:
     """Map the documents of an index."""
-    from nearword.engine import Index
+    from nearword import Index
     from nearword.explore.maps import Layout, map_documents
 
     _check(outputs)

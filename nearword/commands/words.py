@@ -119,7 +119,7 @@ def open_vectors(index: Path, file: Path | None, limit: int | None) -> Iterator[
         return
     if limit:
         raise UsageError("--limit applies to --vectors FILE only")
-    from nearword.engine import Index
+    from nearword import Index
 
     with Index.open(index) as opened:
         yield opened.word_vectors()

@@ -69,7 +69,7 @@ def _coals(block: Block, contexts: Array, words: Array) -> Array:
     total, context, word = words.sum(), contexts[block.cell_rows()], words[block.columns]
     excess = np.maximum(total * block.values - context * word, 0)
     spread = np.sqrt(np.maximum(context * (total - context) * word * (total - word), 0))
-    return np.sqrt(np.divide(excess, spread, out=np.zeros(len(excess)), where=spread > 0))
+    return np.asarray(np.sqrt(excess / np.maximum(spread, 1e-30)))
 
 
 _WEIGHTINGS: dict[str, Callable[[Block, Array, Array], Array]] = {

@@ -6,6 +6,7 @@ from typing import Literal, get_args
 
 import numpy as np
 from scipy import sparse
+from scipy.spatial import KDTree
 
 from nearword.arrays import Array, unit
 from nearword.embeddings.vectors import WordVectors
@@ -43,7 +44,7 @@ class Layout:
         points = pca(vectors)
         if self.method == "pca" or len(vectors) < 4 or not points.any():
             return points
-        perplexity = self.perplexity or float(np.clip(len(vectors) / 15, 3, 30))
+        perplexity = self.perplexity or min(len(vectors) / 3, max(len(vectors) / 12, 7), 30)
         # The jitter lets points leave a line, and parts those that coincide.
         jitter = np.random.default_rng(self.seed).normal(0, points.std() / 100, points.shape)
         return tsne(neighbour_probabilities(vectors, perplexity), points + jitter)
@@ -66,14 +67,15 @@ def pca(vectors: Array) -> Array:
 def map_vectors(
     labels: Sequence[str], vectors: Array, groups: Groups = None, layout: Layout = _DEFAULT
 ) -> Map:
-    """A map of any vectors, by their Euclidean distances."""
-    vectors = np.asarray(vectors)
+    """A map of any vectors, by their Euclidean distances. Typical points are labelled first."""
+    vectors = np.asarray(vectors, np.float64)
     if vectors.ndim != 2 or not vectors.size or len(vectors) != len(labels):
         raise InputError(f"cannot map {len(labels)} labels with an array of shape {vectors.shape}")
     if not (finite := np.isfinite(vectors).all(axis=1)).all():
         raise InputError(f"the vector of {labels[int(finite.argmin())]!r} holds NaN or infinity")
     groups = _groups_of(labels, groups)
-    return Map(list(labels), layout.place(vectors), groups)
+    points = layout.place(vectors)
+    return Map(list(labels), points, groups, prominence=_typicality(vectors, points))
 
 
 def map_words(
@@ -95,7 +97,7 @@ def map_words(
     else:
         labels, colours = _content_words(vectors.words)[: count or 300], None
     directions = unit(vectors.vectors[[vectors.row(word) for word in labels]])
-    return map_vectors(labels, directions, colours, layout)
+    return replace(map_vectors(labels, directions, colours, layout), prominence=None)
 
 
 def map_documents(
@@ -156,6 +158,12 @@ def map_ratings(
         )
     drawn = map_vectors(ratings.names, unit(fitted.item_vectors), groups, layout)
     return replace(drawn, prominence=np.bincount(ratings.items, minlength=len(ratings.names)))
+
+
+def _typicality(vectors: Array, points: Array) -> Array:
+    """How like its neighbours on the map each vector is, so that a label speaks for its area."""
+    around = KDTree(points).query(points, [*range(1, min(len(points), 10) + 1)])[1]
+    return np.asarray(-sum(np.linalg.norm(vectors - vectors[rows], axis=1) for rows in around.T))
 
 
 def _groups_of(labels: Sequence[str], groups: Groups) -> list[str] | None:

@@ -66,7 +66,7 @@ function drawLabels(rows, radius) {
   if (!crowded) rows.forEach((row) => take(screenX(row) - 1, screenY(row) - 1, 2, 2));
   Object.assign(pen, { font: "12px system-ui, sans-serif", textBaseline: "middle", lineWidth: 3 });
   Object.assign(pen, { fillStyle: "#1c2128", strokeStyle: "#ffffffd0", lineJoin: "round" });
-  for (const row of rows.slice(0, crowded ? 150 : SPARSE)) {
+  for (const row of rows.slice(0, 1000)) {
     const letters = [...map.labels[row]], x = screenX(row), y = screenY(row), gap = radius + 2;
     const text = letters.length > LONGEST ? letters.slice(0, LONGEST - 1).join("") + "…" : map.labels[row];
     const wide = pen.measureText(text).width;

@@ -84,12 +84,12 @@ def _add_labels(axes: Axes, scene: Map, most: int, radius: float) -> None:
     font, height = FontProperties(size=_FONT_POINTS), 1.15 * _FONT_POINTS * _DPI / 72
     dots, to_data = axes.transData.transform(scene.points), axes.transData.inverted().transform
     crowded = len(dots) > _SPARSE
-    room = Room(axes.bbox.min, axes.bbox.max, dots[:0] if crowded else dots, radius)
+    room = Room(axes.bbox.get_points(), dots[:0] if crowded else dots, radius)
     style: dict[str, Any] = {"ha": "center", "va": "center_baseline", "color": "#1c2128"}
     if crowded or scene.edges is not None:
         style["bbox"] = {"color": "white", "alpha": 0.8, "lw": 0, "pad": 0.5}
     leaders = []
-    for row in scene.label_order()[: 50 * most].tolist():
+    for row in scene.label_order()[: 100 * most].tolist():
         if len(axes.texts) == most:
             break
         text = _shown(scene.labels[row])

@@ -24,15 +24,18 @@ class Place(NamedTuple):
 class Room:
     """A rectangle in which no label may cover a dot, a leader line or another label."""
 
-    def __init__(self, low: Array, high: Array, dots: Array, radius: float) -> None:
-        self._low, self._high, self._radius = low, high, radius
-        self._pixels = np.zeros(np.ceil(high).astype(int) + 1, np.uint8)
+    def __init__(self, corners: Array, dots: Array, radius: float) -> None:
+        (self._low, self._high), self._radius = corners, radius
+        self._dots = dots
+        self._pixels = np.zeros(np.ceil(self._high).astype(int) + 1, np.uint8)
         for dot in dots:
             self._pixels[_box(dot, np.full(2, 1.5 * radius))] = _DOT
 
     def claim(self, dot: Array, extent: Array, aloof: bool) -> Place | None:
         """The nearest free place, if any. An `aloof` label stays by its dot and far from others."""
-        for reach in _REACHES[:1] if aloof else _REACHES:
+        # In a knot of dots, the first labels would wall the others in, so all keep some distance.
+        knot = int((np.hypot(*(self._dots - dot).T) < 0.7 * extent[1]).sum())
+        for reach in _REACHES[:1] if aloof else _REACHES[min(max(knot - 1, 0) // 2, 2) :]:
             ways = _WAYS if reach else _WAYS[:8]
             touches = dot + ways * (self._radius + 2 + reach * extent[1])
             centres = touches + np.clip(3 * ways, -1, 1) * extent / 2

@@ -1,4 +1,5 @@
 import csv
+import shutil
 from itertools import combinations
 from xml.etree import ElementTree
 
@@ -45,7 +46,7 @@ def test_the_page_hovers_zooms_finds_and_fetches_nothing(hostile, tmp_path):
     hostile.save(tmp_path / "map.html", title=HOSTILE[0])
     with sync_playwright() as playwright:
         try:
-            page = playwright.chromium.launch().new_page()
+            page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
         except Error:
             pytest.skip("needs Chromium: playwright install chromium")
         faults, requests = [], []
