@@ -72,7 +72,7 @@ def match_topics(topics: Collection[str], judged: Collection[str], source: str) 
     elif missing:
         log.warning(f"judged topics that are not in {source} count as 0: {some(missing)}")
     elif unjudged:
-        log.info(f"Topics in {source} with no judgments are left out: {some(unjudged)}")
+        log.info(f"Left out of {source}, having no judgments: {some(unjudged)}")
     return pairs
 
 

@@ -11,6 +11,9 @@ from itertools import combinations_with_replacement, product
 from typing import Any
 
 from nearword.retrieval.rankers import Ranker, Sum
+from nearword.retrieval.rankers.codes import Code
+
+Parts = list[tuple[float, Ranker]]
 
 _MOST_WEIGHTINGS = 2000
 _STEPS = 10
@@ -51,19 +54,27 @@ def _sample(knobs: list[Sequence[Any]], most: int, rng: random.Random) -> Iterat
 
 def _varied(ranker: Any, choose: Callable[[Sequence[Any]], Any], weights_only: bool) -> Ranker:
     """A copy with what `choose` picks for each knob in turn. The present value is offered first."""
-    if isinstance(ranker, Sum):
-        weights, parts = zip(*ranker.parts, strict=True)
+    free, fixed = _parts(ranker)
+    if free:
+        weights, parts = zip(*free, strict=True)
         chosen = choose([weights, *_weightings(len(parts))])
         varied = [_varied(part, choose, weights_only) for part in parts]
         # The parameters of a part with no weight make no difference.
         kept = (new if w else old for w, new, old in zip(chosen, varied, parts, strict=True))
-        return Sum(tuple(zip(chosen, kept, strict=True)), ranker.raw)
+        return Sum((*zip(chosen, kept, strict=True), *fixed), ranker.raw)
     grid = {} if weights_only else ranker.grid
     changes = {name: choose([getattr(ranker, name), *values]) for name, values in grid.items()}
     if hasattr(ranker, "inner"):
         changes["inner"] = _varied(ranker.inner, choose, weights_only)
     changed: Ranker = replace(ranker, **changes)
     return changed
+
+
+def _parts(ranker: Ranker) -> tuple[Parts, Parts]:
+    """A sum's parts to vary, and `code`, which stays: judged topics seldom show what it is for."""
+    parts = ranker.parts if isinstance(ranker, Sum) else ()
+    fixed: Parts = [(weight, part) for weight, part in parts if isinstance(part, Code)]
+    return [each for each in parts if each not in fixed], fixed
 
 
 @cache
@@ -79,13 +90,16 @@ def _weightings(parts: int) -> list[tuple[float, ...]]:
 
 def interpolations(ranker: Ranker) -> tuple[str, dict[float, Ranker]] | None:
     """A sum as `(1-w)*others + w*last`, and its rankers for w from 0 to 1. None if it is no sum."""
-    if not isinstance(ranker, Sum) or len(ranker.parts) < 2:
+    free, fixed = _parts(ranker)
+    if not isinstance(ranker, Sum) or len(free) < 2:
         return None
-    *others, (_, last) = ranker.parts
+    *others, (_, last) = free
     total = sum(weight for weight, _ in others)
     shares = [(weight / total if total else 1 / len(others), part) for weight, part in others]
     rankers: dict[float, Ranker] = {
-        w: Sum((*(((1 - w) * share, part) for share, part in shares), (w, last)), ranker.raw)
+        w: Sum(
+            (*(((1 - w) * share, part) for share, part in shares), (w, last), *fixed), ranker.raw
+        )
         for w in (step / _STEPS for step in range(_STEPS + 1))
     }
     rest = Sum(tuple((round(s, 2), p) for s, p in shares)) if len(others) > 1 else others[0][1]

@@ -91,7 +91,8 @@ def _notes(comparison: Comparison) -> Iterator[str]:
             for key, value in own.items()
             if any(other.get(key) != value for other in options.values())
         ]
-        yield f"{index}: {', '.join(differing) or 'no options of its own'}."
+        if differing:
+            yield f"{index}: {', '.join(differing)}."
 
 
 def index_options(comparison: Comparison) -> dict[str, dict[str, Any]]:

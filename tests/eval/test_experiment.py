@@ -64,6 +64,15 @@ def test_interpolation_keeps_the_proportions_of_the_other_parts():
     assert rankers[0.5] == parse_ranker("raw(0.375*bm25 + 0.125*tfidf + 0.5*ql)")
 
 
+def test_the_part_that_finds_codes_is_never_tuned_away():
+    start = parse_ranker("0.7*bm25 + 0.3*cosine + code")
+    name, by_weight = interpolations(start)
+    assert name == "(1-w)*bm25 + w*cosine"
+    assert {each.parts[-1] for each in [*settings(start, 50), *by_weight.values()]} == {
+        start.parts[-1]
+    }
+
+
 def test_relevant_documents_that_the_index_lacks_are_named(collection, caplog):
     index, _, _ = collection
     Experiment({"1": "w1"}, {"1": {"d 1": 1, "gone": 1}}).compare(index, "bm25")
