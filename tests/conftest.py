@@ -51,3 +51,12 @@ def cli(capsys, tmp_path, monkeypatch):
         return Outcome(stop.value.code or 0, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture(scope="session")
+def topical_index():
+    """An index in memory that tests must not change."""
+    from nearword import Index
+    from tests.samples import topical
+
+    return Index.build(topical(), dim=24)

@@ -47,9 +47,6 @@ class Neighbours(Column[Graph], frozen=True):
     def needs(self) -> tuple[Column[Any], ...]:
         return (Averages(),)
 
-    def cost(self, snapshot: Snapshot, rows: int) -> float:
-        return rows * min(snapshot.rows, TREES * LEAF_ROWS)
-
     def compute(self, snapshot: Snapshot, placed: Placed, tools: Tools) -> dict[str, Array]:
         shard = snapshot.shard(placed.entry.shard)
         stored = [(Averages().of(snapshot, each).directions, each.segment.rows) for each in shard]

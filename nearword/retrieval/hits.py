@@ -183,7 +183,7 @@ class Hit:
             words = term and " ".join(
                 typed.get(each, each) for each in term.replace("_", " ").split()
             )
-            if abs(value) > 1e-7:
+            if abs(value) > 1e-6 * abs(self.score):  # or it is just rounding
                 explained.append(Share(ranker, words, value))
         return explained
 

@@ -43,13 +43,15 @@ class Share(NamedTuple):
 class Scorer(ABC):
     """Scores the rows of a shard. It is hashable, and can be sent to a worker."""
 
+    name: ClassVar[str] = ""
+
     @abstractmethod
     def score(self, work: "Work") -> Scores:
         """Every row's score. Those of deleted rows are finite, and mean nothing."""
 
-    @abstractmethod
     def shares(self, work: "Work", rows: Ints) -> Iterator[Share]:
         """What these rows' scores are the sum of."""
+        yield Share(self.name, None, work.scores(self).values[rows])
 
 
 @dataclass(frozen=True)
@@ -104,10 +106,16 @@ def _parameters(kind: type) -> dict[str, Any]:
     }
 
 
+@dataclass(frozen=True)
+class Nothing(Scorer):
+    """Finds no row. Sums leave it out."""
+
+    def score(self, work: "Work") -> Scores:
+        return Scores(work.zeros(), np.zeros(work.shard.rows, bool))
+
+
 class TermScorer(Scorer):
     """A scorer that adds up a weighted score for each term, and so can explain itself."""
-
-    name: ClassVar[str]
 
     def terms(self, work: "Work") -> list[str]:
         """The terms."""

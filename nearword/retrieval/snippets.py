@@ -54,9 +54,13 @@ def make_snippet(passage: str, query: Query, analyzer: Analyzer, model: Model | 
     marks: list[Mark] = []
     for a, b, term in inside:
         text += _SPACE.sub(" ", passage[at:a])
-        begin = marks.pop().start if marks and a <= at else len(text)  # n-grams overlap
+        is_related = term in related
+        if marks and a < at and is_related:
+            continue
+        joins = bool(marks) and a <= at and marks[-1].related == is_related  # n-grams overlap
+        begin = marks.pop().start if joins else len(text)
         text, at = text + passage[max(a, at) : b], max(b, at)
-        marks.append(Mark(begin, len(text), term in related))
+        marks.append(Mark(begin, len(text), is_related))
     text += _SPACE.sub(" ", passage[at:end]) + (" …" if passage[end:].strip() else "")
     return Snippet(text, marks, first)
 

@@ -13,9 +13,9 @@ _WORDS = "raw(smooth + 0.2*pairs)"
 # By whether the index has word vectors, and whether it has an encoder.
 _DEFAULTS = {
     (False, False): "bm25",
-    (True, False): f"0.7*{_WORDS} + 0.3*cosine",
-    (False, True): "0.5*bm25 + 0.5*encoder",
-    (True, True): f"0.45*{_WORDS} + 0.15*cosine + 0.4*encoder",
+    (True, False): f"0.7*{_WORDS} + 0.3*cosine + code",
+    (False, True): "0.5*bm25 + 0.5*encoder + code",
+    (True, True): f"0.45*{_WORDS} + 0.15*cosine + 0.4*encoder + code",
 }
 
 

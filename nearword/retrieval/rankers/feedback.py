@@ -14,6 +14,10 @@ from nearword.retrieval.rankers.vectors import Embedded, Toward
 from nearword.retrieval.scoring import Ranker, Scorer, Search
 
 
+class _Moved(Toward):
+    name, column = "feedback", Averages()
+
+
 @dataclass(frozen=True)
 class Feedback(Ranker):
     """`cosine`, with the query's vector moved toward the top `hits` of another ranker."""
@@ -46,4 +50,4 @@ class Feedback(Ranker):
             centre += Averages().of(snapshot, placed).directions.floats(row)[: model.dim] / rank
         own = unit(Embedded.of(model, search.query, "idf").vector(model))
         moved = unit((1 - self.pull) * own + self.pull * unit(centre))
-        return Toward(self.name, Averages(), moved.tobytes())
+        return _Moved(moved.tobytes())

@@ -10,7 +10,7 @@ from nearword.arrays import Bools, Floats, Ints
 from nearword.core.jit import kernel
 from nearword.errors import UsageError
 from nearword.indexer.columns import Need
-from nearword.retrieval.scoring import Ranker, Scorer, Scores, Search, Share, Work, written
+from nearword.retrieval.scoring import Nothing, Ranker, Scorer, Scores, Search, Share, Work, written
 
 _MOST_WEIGHT = 1e6
 
@@ -53,12 +53,13 @@ class Sum(Ranker):
         return Sum(tuple((weight, part.resolved(default)) for weight, part in self.parts), self.raw)
 
     def bind(self, search: Search) -> Scorer:
-        weights = [weight for weight, _ in self._active]
-        scorers = [part.bind(search) for _, part in self._active]
-        if self.raw:
+        bound = [(weight, part.bind(search)) for weight, part in self._active]
+        if len(bound) == 1 and not self.raw:
+            return bound[0][1]  # scaling could only round close scores together
+        weights = [weight for weight, scorer in bound if scorer != Nothing()]
+        scorers = [scorer for _, scorer in bound if scorer != Nothing()]
+        if self.raw or not scorers:
             return _Linear(tuple(zip(weights, [0.0] * len(weights), scorers, strict=True)))
-        if len(scorers) == 1:
-            return scorers[0]  # scaling could only round close scores together
         summaries = np.array(search.on_shards(_summaries, scorers))
         means = summaries[:, :, 0].sum(axis=0) / max(search.query.rows, 1)
         spreads = summaries[:, :, 1].max(axis=0) - means

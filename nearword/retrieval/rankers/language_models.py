@@ -17,7 +17,7 @@ from nearword.indexer.normalisers import Normalisers, Softmax
 from nearword.retrieval.postings import add_postings
 from nearword.retrieval.rankers.lexical import Amount, Fraction
 from nearword.retrieval.rankers.vectors import Embedded, cosines, with_vectors
-from nearword.retrieval.scoring import Ranker, Scorer, Scores, Search, Share, TermRanker, Work
+from nearword.retrieval.scoring import Ranker, Scorer, Scores, Search, TermRanker, Work
 from nearword.store.snapshot import Snapshot
 
 Temperature = Annotated[float, Meta(ge=1e-3, le=1e3)]
@@ -160,9 +160,6 @@ class Divergence(Ranker, Scorer):
         expected = chances / chances.sum() @ words  # which leaves no sum over words for each row
         values = _logits(work.shard, column, expected) + (log_z - expected @ query)
         return Scores(values, with_vectors(work.shard, Averages(self.average), True))
-
-    def shares(self, work: Work, rows: Ints) -> Iterator[Share]:
-        yield Share(self.name, None, work.scores(self).values[rows])
 
 
 def _counts(work: Work, terms: slice) -> Floats:

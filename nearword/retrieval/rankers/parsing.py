@@ -7,6 +7,7 @@ from functools import lru_cache
 from typing import Any, ClassVar
 
 from nearword.errors import UsageError
+from nearword.retrieval.rankers.codes import Code
 from nearword.retrieval.rankers.feedback import Feedback
 from nearword.retrieval.rankers.fusion import Sum
 from nearword.retrieval.rankers.language_models import (
@@ -40,7 +41,7 @@ class Default(Ranker):
 
 _BASE = TfIdf, BM25, QueryLikelihood, Cosine, SoftmaxLikelihood, Translation, Divergence
 RANKERS: dict[str, type[Ranker]] = {
-    kind.name: kind for kind in (*_BASE, Smooth, Pairs, Feedback, Encoder, Default)
+    kind.name: kind for kind in (*_BASE, Smooth, Pairs, Code, Feedback, Encoder, Default)
 }
 
 

@@ -1,18 +1,17 @@
 """Rankers that compare one vector with every row's."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from nearword.arrays import Bools, Floats, Ids, Ints, unit
+from nearword.arrays import Bools, Floats, Ids, unit
 from nearword.core.dense import Directions
 from nearword.indexer.averages import Average, Averages, with_phrases
 from nearword.indexer.columns import Need, model_of
 from nearword.indexer.encoder import Encodings, encoded
 from nearword.retrieval.query import Query
-from nearword.retrieval.scoring import Ranker, Scorer, Scores, Search, Share, TermRanker, Work
+from nearword.retrieval.scoring import Ranker, Scorer, Scores, Search, TermRanker, Work
 from nearword.store.model import Model
 from nearword.store.snapshot import Snapshot
 from nearword.text.bags import count_rows
@@ -103,8 +102,8 @@ class Cosine(TermRanker):
 class Toward(Scorer):
     """The cosine with a vector that has been worked out already."""
 
-    name: str
-    column: Averages | Encodings
+    column: ClassVar[Averages | Encodings]
+
     vector: bytes
 
     def score(self, work: Work) -> Scores:
@@ -112,8 +111,9 @@ class Toward(Scorer):
         found = with_vectors(work.shard, self.column, bool(vector.any()))
         return Scores(cosines(work.shard, self.column, vector), found)
 
-    def shares(self, work: Work, rows: Ints) -> Iterator[Share]:
-        yield Share(self.name, None, work.scores(self).values[rows])
+
+class _Encoded(Toward):
+    name, column = "encoder", Encodings()
 
 
 @dataclass(frozen=True)
@@ -131,6 +131,6 @@ class Encoder(Ranker):
             vector = np.zeros(1, np.float32)
             if stored and search.query.sequence and search.encode:
                 vector = unit(encoded(search.encode, [search.query.text], stored[0])[0])
-            search.memo[self] = Toward(self.name, Encodings(), vector.tobytes())
+            search.memo[self] = _Encoded(vector.tobytes())
         scorer: Scorer = search.memo[self]
         return scorer

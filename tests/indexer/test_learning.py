@@ -1,0 +1,102 @@
+"""Passages, refinement, neighbours, and knowledge from outside."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from nearword import Index, InputError, UsageError, WordVectors
+from nearword.core.dense import Directions
+from nearword.indexer import neighbours
+from nearword.indexer.passages import PASSAGE_CHARACTERS, passage_spans
+from nearword.indexer.refine import span_loss
+from tests.samples import TOPICS, topical
+
+
+@given(
+    st.lists(
+        st.tuples(
+            st.sampled_from(["word ", "End. ", "\n\n", "\f", "京。", "a-b"]), st.integers(1, 400)
+        )
+    )
+)
+def test_passages_cover_the_text_and_split_no_word(runs):
+    text = "".join(piece * times for piece, times in runs)
+    passages = [text[start:end] for start, end in passage_spans(text)]
+    assert "".join("".join(passages).split()) == "".join(text.split())
+    assert all(len(each) <= PASSAGE_CHARACTERS and "\f" not in each for each in passages)
+    assert sum(each.count("word") for each in passages) == text.count("word")
+
+
+def test_the_refinements_slope_agrees_with_finite_differences():
+    sums = np.random.default_rng(0).normal(size=(8, 5))
+    steps = 1e-6 * np.eye(sums.size).reshape(-1, *sums.shape)
+    expected = [(span_loss(sums + step)[0] - span_loss(sums - step)[0]) / 2e-6 for step in steps]
+    assert span_loss(sums)[1].ravel() == pytest.approx(expected, abs=1e-6)
+
+
+@pytest.mark.parametrize(("budget", "least_recall"), [(1e9, 0.999), (0, 0.9)])
+def test_neighbours_against_exact_search(monkeypatch, budget, least_recall):
+    monkeypatch.setattr(neighbours, "EXACT_COMPARISONS", budget)
+    monkeypatch.setattr(neighbours, "LEAF_ROWS", 256)
+    random = np.random.default_rng(0)
+    points = random.normal(size=(60, 32))[random.integers(60, size=3000)] + random.normal(
+        size=(3000, 32)
+    )
+    vectors, usable = Directions.zeros(3000, 32), random.random(3000) < 0.9
+    vectors.put(slice(3000), points.astype(np.float32))
+    cosines = vectors.floats(slice(3000)) @ vectors.floats(slice(3000)).T
+    cosines[:, ~usable] = -1
+    np.fill_diagonal(cosines, -1)
+    targets, _ = neighbours.nearest(vectors, usable, slice(1000, 3000))
+    rows = np.flatnonzero(usable[1000:])
+    exact = np.argsort(-cosines[1000:], axis=1)[:, : neighbours.COUNT]
+    shared = [len(set(targets[row]) & set(exact[row])) for row in rows]
+    assert np.mean(shared) / neighbours.COUNT >= least_recall
+
+
+def test_pretrained_vectors_bring_what_the_documents_cannot_teach(tmp_path, caplog):
+    words = ["Cars", "automobile", "banana", "fruits", "unused"]
+    vectors = np.array([[1, 0.1, 0], [1, 0, 0], [0, 1, 0.1], [0, 1, 0], [0, 0, 1]])
+    WordVectors(words, vectors).save(tmp_path / "v.bin")
+    with caplog.at_level("INFO", "nearword"):
+        index = Index.build(
+            ["car", "automobile", "banana kiwi", "fruit"], vectors=tmp_path / "v.bin"
+        )
+    assert "covers 4 of 5 terms" in caplog.text
+    assert index.search("car").ids[:2] == ["0", "1"]
+    assert index.related("kiwi", 1)[0].word == "banana"
+    with pytest.raises(InputError, match="none of the documents' words"):
+        Index.build(["other things"], vectors=tmp_path / "v.bin")
+    with pytest.raises(UsageError, match="--dim"):
+        Index.build(["car"], vectors=tmp_path / "v.bin", dim=50)
+
+
+def test_any_function_may_be_the_encoder(tmp_path):
+    encoded = []
+
+    def encode(texts):
+        encoded.extend(texts)
+        known = [[*words.split(), topic] for topic, words in TOPICS.items()]
+        return [[sum(word in own for word in text.split()) for own in known] for text in texts]
+
+    index = Index.build(topical(40), tmp_path, encoder=encode, dim=16)
+    assert "encoder" in str(index.default_ranker)
+    assert {hit.fields["topic"] for hit in index.search("music")} == {"music"}
+    encoded.clear()
+    for number in range(8):  # which merges, and must not encode anything twice
+        index.add([{"id": f"n{number}", "text": f"violin {number}"}])
+    index.retrain()
+    assert len(encoded) == 8
+    assert Index.open(tmp_path, encoder=encode).search("music") == index.search("music")
+    with pytest.raises(UsageError, match="encoder=function"):
+        Index.open(tmp_path).search("music")
+    with pytest.raises(UsageError, match="a row of finite numbers"):
+        Index.build(["a", "b"], encoder=lambda texts: [1.0])
+
+
+def test_a_sentence_model_by_name():
+    pytest.importorskip("sentence_transformers")
+    texts = ["The automobile would not start.", "She baked sourdough bread.", "Taxes are due."]
+    index = Index.build(texts, encoder="sentence-transformers/all-MiniLM-L6-v2")
+    assert [hits.ids[0] for hits in index.search_many(["car trouble", "cooking"])] == ["0", "1"]

@@ -1,0 +1,207 @@
+"""Each ranker against a few lines of numpy, on an index with several segments and deletions."""
+
+from collections import Counter
+from itertools import pairwise
+from types import SimpleNamespace
+
+import bm25s
+import numpy as np
+import pytest
+from scipy.special import logsumexp, softmax
+
+from nearword import Index
+from nearword.arrays import unit
+from nearword.indexer.averages import Averages
+from nearword.indexer.neighbours import Neighbours
+from tests.samples import scored, topical
+
+QUERY = "rocket fuel fuel of the budget newcomer unheardof"
+TERMS = ["rocket", "fuel", "fuel", "budget", "newcom"]
+
+
+@pytest.fixture(scope="module")
+def c():
+    records = topical(90)
+    index = Index.build(records[:70], dim=24)
+    index.update(
+        [*records[70:], {"id": "late", "text": "newcomer rocket fuel"}], ["d3", "d8", "d40"]
+    )
+    snapshot = index._setting().snapshot
+    documents = list(index.documents())
+    rows = [snapshot.analyzer.query_terms(f"{each.title} {each.text}") for each in documents]
+    model = snapshot.model
+    terms = [*model.entries.strings(), "newcom"]  # which came after training, and has no vector
+    tf = np.array([[row.count(term) for term in terms] for row in rows], float)
+    q = np.array([TERMS.count(term) for term in terms], float)
+    df = (tf > 0).sum(0)
+
+    def stored(average):
+        parts = [(Averages(average).of(snapshot, p), p) for p in snapshot.segments]
+        units = [v.directions.floats(np.flatnonzero(p.live_rows))[:, :24] for v, p in parts]
+        return np.vstack(units), np.concatenate([v.lengths[p.live_rows] for v, p in parts])
+
+    return SimpleNamespace(
+        index=index, snapshot=snapshot, model=model, rows=rows, tf=tf, q=q, df=df, stored=stored,
+        ids=[each.id for each in documents], idf=np.log(1 + (len(rows) - df + 0.5) / (df + 0.5)),
+        lengths=tf.sum(1, keepdims=True), prior=tf.sum(0) / tf.sum(),
+    )  # fmt: skip
+
+
+def check(c, ranker, expected, found=True, tolerance=2e-4):
+    wanted = {
+        id: s
+        for id, s, ok in zip(c.ids, expected, found & np.ones(len(c.ids), bool), strict=True)
+        if ok
+    }
+    assert scored(c.index.search(QUERY, 1000, ranker)) == pytest.approx(wanted, abs=tolerance)
+
+
+def logged(counts):
+    return np.where(counts > 0, 1 + np.log(np.maximum(counts, 1)), 0)
+
+
+def averaged(c, counts, average):
+    weights = logged(counts[..., :-1]) * c.model.idf if average == "idf" else counts[..., :-1]
+    return weights / weights.sum(-1, keepdims=True) @ c.model.vectors
+
+
+def saturated(tf, lengths, mean, k1=1.2, b=0.75):
+    return tf / (tf + k1 * (1 - b + b * lengths / mean))
+
+
+def bm25(c):
+    return saturated(c.tf, c.lengths, c.lengths.mean()) @ (c.idf * c.q)
+
+
+def cosine(c, average="idf"):
+    return c.stored(average)[0] @ unit(averaged(c, c.q, average))
+
+
+def dirichlet(c, counts, mu):
+    return (counts + mu * c.prior) / (c.lengths + mu)
+
+
+def likelihood(c, chances):
+    return np.log(np.maximum(chances, 1e-30)) @ c.q
+
+
+def test_tfidf(c):
+    expected = unit(logged(c.tf) * c.idf) @ unit(logged(c.q) * c.idf)
+    check(c, "tfidf", expected, expected > 0)
+
+
+@pytest.mark.parametrize(("k1", "b"), [(1.2, 0.75), (0.9, 0.4), (2, 1)])
+def test_bm25_is_that_of_bm25s(c, k1, b):
+    peer = bm25s.BM25(k1=k1, b=b, method="lucene")
+    peer.index(c.rows, show_progress=False)
+    expected = peer.get_scores(TERMS)
+    check(c, f"bm25(k1={k1}, b={b})", expected, expected > 0)
+
+
+@pytest.mark.parametrize("mu", [0, 300])
+def test_query_likelihood(c, mu):
+    check(c, f"ql(mu={mu})", likelihood(c, dirichlet(c, c.tf, mu)), c.tf @ c.q > 0)
+
+
+@pytest.mark.parametrize("average", ["idf", "mean"])
+def test_cosine(c, average):
+    directions, lengths = c.stored(average)
+    assert directions * lengths[:, None] == pytest.approx(averaged(c, c.tf, average), abs=0.01)
+    check(c, f"cosine(average={average})", cosine(c, average))
+
+
+def space(c, textbook, temperature):
+    """The word vectors, the rows', the query's, and the logits of a vector."""
+    average = "mean" if textbook else "idf"
+    (rows, lengths), words, query = c.stored(average), c.model.vectors, averaged(c, c.q, average)
+    if textbook:
+        return words, rows * lengths[:, None], query, lambda x: x @ words.T
+    words = unit(words)
+    return words, rows, unit(query), lambda x: x @ words.T / temperature + np.log(c.model.prior)
+
+
+TEXTBOOK = "temperature=1, prior=false, unit=false"
+
+
+@pytest.mark.parametrize(
+    ("ranker", "mix"),
+    [("softmax(mu=50)", 0.3), (f"softmax({TEXTBOOK}, average=mean, mix=1, mu=50)", 1)],
+)
+def test_softmax(c, ranker, mix):
+    _, rows, _, logits = space(c, mix == 1, 0.2)
+    chances = dirichlet(c, c.tf, 50)
+    chances[:, :-1] = mix * softmax(logits(rows), axis=1) + (1 - mix) * chances[:, :-1]
+    check(c, ranker, likelihood(c, chances), tolerance=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("ranker", "mu"), [("translation(mu=50)", 50), (f"translation({TEXTBOOK}, mu=0)", 0)]
+)
+def test_translation(c, ranker, mu):
+    words, _, _, logits = space(c, mu == 0, 0.1)
+    counts = np.column_stack([c.tf[:, :-1] @ softmax(logits(words), axis=1), c.tf[:, -1]])
+    check(c, ranker, likelihood(c, dirichlet(c, counts, mu)), tolerance=1e-3)
+
+
+@pytest.mark.parametrize("ranker", ["kl", f"kl({TEXTBOOK}, average=mean)"])
+def test_kl_is_the_sum_over_the_vocabulary(c, ranker):
+    _, rows, query, logits = space(c, ranker != "kl", 0.2)
+    asked = logits(query) - logsumexp(logits(query))
+    given = logits(rows) - logsumexp(logits(rows), axis=1, keepdims=True)
+    check(c, ranker, -(asked - given) @ np.exp(asked), tolerance=1e-3)
+
+
+def test_smoothing_skips_deleted_neighbours(c):
+    graph = np.zeros((c.snapshot.rows, c.snapshot.rows))
+    for placed in c.snapshot.segments:
+        targets, similarities, _ = Neighbours().of(c.snapshot, placed)
+        rows = np.arange(placed.rows.start, placed.rows.stop)[:, None]
+        np.add.at(graph, (rows, targets), similarities.astype(float) ** 3)
+    graph = graph[c.snapshot.live_rows][:, c.snapshot.live_rows]
+    tf = 0.7 * c.tf + 0.6 * graph / graph.sum(1, keepdims=True) @ c.tf
+    parts = saturated(tf, tf.sum(1, keepdims=True), 1.3 * c.lengths.mean(), b=0.5)
+    expected = parts @ (c.idf * c.q * ((c.tf.sum(0) + 1) / (c.df + 1)) ** 0.3)
+    check(c, "smooth(own=0.7, neighbours=0.6, b=0.5, burst=0.3, k1=1.2)", expected, expected > 0)
+
+
+def test_pairs(c):
+    tf = np.array([[Counter(pairwise(row))[pair] for pair in pairwise(TERMS)] for row in c.rows])
+    df = (tf > 0).sum(0)
+    expected = saturated(tf, c.lengths, c.lengths.mean()) @ np.log(
+        1 + (len(tf) - df + 0.5) / (df + 0.5)
+    )
+    assert df.any()
+    check(c, "pairs", expected, expected > 0)
+
+
+def test_feedback(c):
+    rows = c.stored("idf")[0]
+    top = [c.ids.index(id) for id in c.index.search(QUERY, 3, "bm25").ids]
+    moved = 0.5 * unit(averaged(c, c.q, "idf")) + 0.5 * unit([1, 1 / 2, 1 / 3] @ rows[top])
+    check(c, "feedback(bm25, hits=3, pull=0.5)", rows @ unit(moved))
+
+
+def test_sums_are_scaled_over_all_live_documents_unless_raw(c):
+    def level(scores):
+        return (scores - scores.mean()) / (scores.max() - scores.mean())
+
+    check(c, "0.6*bm25 + 0.4*cosine", 0.6 * level(bm25(c)) + 0.4 * level(cosine(c)))
+    check(c, "raw(0.7*bm25 + 0.3*cosine)", 0.7 * bm25(c) + 0.3 * cosine(c))
+
+
+@pytest.mark.parametrize(
+    "ranker",
+    ["default", "tfidf", "bm25", "ql", "cosine", "softmax", "translation", "kl", "feedback",
+     "0.5*(ql + 2*kl) + 0.5*raw(tfidf + pairs)"],
+)  # fmt: skip
+def test_an_explanation_adds_up_to_the_score(c, ranker):
+    for hit in c.index.search(QUERY, 5, ranker):
+        assert sum(share.value for share in hit.explanation) == pytest.approx(hit.score, abs=1e-4)
+
+
+def test_a_terms_share_is_its_own_score(c):
+    hit = c.index.search("rockets budget fuel", 1, "bm25")[0]
+    assert len(hit.explanation) >= 2
+    for _, word, value in hit.explanation:
+        assert word in ("rockets", "budget", "fuel")
+        assert scored(c.index.search(word, 1000, "bm25"))[hit.id] == pytest.approx(value)
