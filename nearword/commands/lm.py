@@ -11,6 +11,7 @@ from nearword.commands.options import AsJson, IdField, TextFields
 from nearword.commands.output import print_json, print_line, print_notice, print_table
 from nearword.commands.train import TextSources, check_output, read_texts
 from nearword.commands.training_options import OPTIONS, with_training_options
+from nearword.embeddings.options import ProbabilityLoss
 from nearword.lm.options import NEURAL_OPTIONS, LanguageModelOptions, PartName
 
 if TYPE_CHECKING:
@@ -25,6 +26,7 @@ ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A file from `lm trai
 @app.command()
 @with_training_options(
     {name: OPTIONS[name] for name in NEURAL_OPTIONS},
+    loss=Annotated[ProbabilityLoss | None, Option(help="What a network minimises.")],
     order=Annotated[int | None, Option(help="ngram: its length, 1 to 5.  [default: 3]")],
     vocabulary=Annotated[
         int | None, Option(help="The most words to know.  [default: all; 10000 with a network]")

@@ -7,7 +7,6 @@ from typing import Annotated, Any, Literal
 
 from typer import Option
 
-from nearword.commands.options import Threads
 from nearword.embeddings.options import Device, LossName, ModelName, Weighting
 
 Command = Callable[..., None]
@@ -25,22 +24,22 @@ OPTIONS: dict[str, Any] = {
     "sample": Annotated[
         float | None, Option(help="Thin out words above this share of the text; 0 keeps all.")
     ],
-    "epochs": Annotated[int | None, Option(help="Passes over the text; more on a small one.")],
+    "epochs": Annotated[int | None, Option(help="Passes over the text.")],
     "rate": Annotated[float | None, Option(help="The first learning rate.")],
     "min_count": Annotated[int | None, Option(help="Words seen less often get no vector.")],
     "phrases": Annotated[
         bool | None, Option(help="Join words that keep together, as in mountain_view.")
     ],
     "seed": Annotated[int | None, Option(help="Where random numbers start.  [default: 1]")],
-    "threads": Threads,
+    "threads": Annotated[
+        int | None, Option(help="Threads to use.  [default: all cores; one trains a small text]")
+    ],
     "device": Annotated[
         Device | None, Option(help="Where skipgram and cbow train.  [default: cpu]")
     ],
     "weighting": Annotated[Weighting | None, Option(help="svd: what counts are turned into.")],
     "count_cap": Annotated[float | None, Option(help="svd: the most that a count may be.")],
-    "drop_function_words": Annotated[
-        bool | None, Option(help="svd: leave function words out of the contexts.")
-    ],
+    "drop_function_words": Annotated[bool | None, Option(help="svd: do not count function words.")],
     "weigh_by_distance": Annotated[
         bool | None, Option(help="svd, glove: count near words for more.")
     ],

@@ -21,9 +21,11 @@ from nearword.core.lanes import WIDTH, exp, load, prefetch_row, splat, store, to
 from nearword.core.random import State, advance, alias_table, weighted
 from nearword.embeddings.huffman import huffman_paths
 from nearword.embeddings.options import LossName
+from nearword.progress import log
 
 MARGIN = 1.0
 NOISE_POWER = 0.75
+SMALL_VOCABULARY = 2000
 
 
 class Targets(NamedTuple):
@@ -198,6 +200,10 @@ def make_loss(name: LossName, counts: Ints, negative: int | None) -> Loss:
         starts, nodes, turns = huffman_paths(counts)
         return Hierarchical(int(np.diff(starts).max()), starts, nodes, turns)
     if name == "softmax":
+        if len(counts) > SMALL_VOCABULARY:
+            log.warning(
+                f"softmax scores all {len(counts):,} words at each step; nce is far quicker"
+            )
         return Softmax(len(counts), log_prior(counts))
     assert negative is not None
     weights = counts**NOISE_POWER

@@ -9,11 +9,12 @@ from nearword.errors import UsageError
 
 ModelName = Literal["skipgram", "cbow", "glove", "svd", "lsa", "nnlm", "rnnlm"]
 LossName = Literal["negative", "hierarchical", "nce", "hinge", "softmax"]
+ProbabilityLoss = Literal["nce", "hierarchical", "softmax"]
 Device = Literal["cpu", "cuda"]
 Weighting = Literal["raw", "log", "ppmi", "coals"]
 
 LANGUAGE_MODELS = ("nnlm", "rnnlm")
-PROBABILITY_LOSSES = ("softmax", "hierarchical", "nce")
+PROBABILITY_LOSSES = get_args(ProbabilityLoss)
 SAMPLING_LOSSES = ("negative", "nce", "hinge")
 DEFAULT_DIM = 100
 DEFAULT_WINDOW = 5

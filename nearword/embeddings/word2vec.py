@@ -60,8 +60,10 @@ def train_word2vec(stream: TokenStream, options: TrainingOptions) -> Weights:
 
         losses, reproducible = train_on_gpu(model, stream, options), False
     else:
-        threads, job_size = training_threads(size, options), int(np.clip(size // 16, 1000, 50_000))
-        work = partial(train_stretch, model, stream)
+        # Ctrl-C waits for the running jobs, so costly steps make for short ones.
+        longest = min(50_000, 1 + 10**7 // (1 + model.loss.most_targets))
+        job_size = min(max(size // 16, 1000), longest)
+        threads, work = training_threads(size, options), partial(train_stretch, model, stream)
         losses = run_epochs(work, size, job_size, threads, model.loss, options)
         reproducible = threads == 1
     check_finite(options, model.vectors, model.outputs)

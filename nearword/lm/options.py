@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, get_args
 
-from nearword.embeddings.options import LANGUAGE_MODELS, LossName, TrainingOptions
+from nearword.embeddings.options import LANGUAGE_MODELS, ProbabilityLoss, TrainingOptions
 from nearword.errors import UsageError
 
 PartName = Literal["ngram", "nnlm", "rnnlm"]
@@ -26,7 +26,7 @@ class LanguageModelOptions:
     vocabulary: int | None = None  # the most words to know
     min_count: int | None = None
     # For the neural models, as in `TrainingOptions`.
-    loss: LossName | None = None
+    loss: ProbabilityLoss | None = None
     dim: int | None = None
     window: int | None = None
     negative: int | None = None

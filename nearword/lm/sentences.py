@@ -13,7 +13,8 @@ from nearword.text.tokeniser import tokenise
 END, UNKNOWN = 0, 1  # as a context, END is the start of the next sentence
 MARKERS = ["</s>", "<unk>"]
 
-_BREAK = re.compile(r"""[\n\r\f。！？]|[.!?]["'”’)\]]*(?:\s|$)""")
+# It opens with one set of characters, which the regex engine scans for quickly.
+_BREAK = re.compile(r"""[.!?\n\r\f。！？](?:(?<![.!?])|["'”’)\]]*(?:\s|$))""")
 
 
 def split_sentences(text: str) -> list[str]:
