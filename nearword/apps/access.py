@@ -127,7 +127,7 @@ def _is_ip(host: str) -> bool:
 def _host_name(host: str) -> str:
     """A Host header without its port, or "" if it is not one."""
     found = _HOST.fullmatch(host.lower())
-    return found[1] or found[2] if found else ""
+    return found[1] or found[2] if found else host.lower() if _is_ip(host) else ""
 
 
 def _switch(variable: str) -> bool:

@@ -6,11 +6,14 @@ from typing import Any, Self
 from nearword.apps.retrieved import index_of, metadata_of
 from nearword.engine.reader import Reader
 from nearword.extras import needs
+from nearword.retrieval.hits import Hit
+from nearword.retrieval.where import parse_where
 
 with needs("langchain", "The LangChain retriever"):
     from langchain_core.documents import Document
     from langchain_core.retrievers import BaseRetriever
     from langchain_core.runnables import run_in_executor
+    from pydantic import PrivateAttr
 
 
 class NearwordRetriever(BaseRetriever, extra="forbid"):
@@ -23,31 +26,31 @@ class NearwordRetriever(BaseRetriever, extra="forbid"):
     k: int = 4
     ranker: str = "default"
     where: Any = None
+    _metadata: dict[str, dict[str, Any]] = PrivateAttr(default_factory=dict)
 
     @classmethod
     def from_documents(cls, documents: Iterable[Document], **options: Any) -> Self:
         """Index documents in memory. One with no id has its position."""
-        texts = (
-            (each.id or str(at), each.page_content, each.metadata)
-            for at, each in enumerate(documents)
-        )
-        return cls(index=index_of(texts), **options)
+        named = [(each.id or str(at), each) for at, each in enumerate(documents)]
+        index = index_of((id, each.page_content, each.metadata) for id, each in named)
+        retriever = cls(index=index, **options)
+        retriever._metadata = {id: each.metadata for id, each in named}
+        return retriever
 
     def _get_relevant_documents(
         self, query: str, *, run_manager: Any = None, where: Any = None, **options: Any
     ) -> list[Document]:
         options.pop("verbose", None)  # LangChain's own
         # A call's filter narrows the retriever's, and never replaces it.
-        index = self.index.view(self.where) if self.where else self.index
+        index = self.index.view(self.where) if parse_where(self.where) else self.index
         options = {"k": self.k, "ranker": self.ranker, **options}
-        return [
-            Document(
-                hit.passage, id=hit.id, metadata=metadata_of(hit) | {"relevance_score": hit.score}
-            )
-            for hit in index.search(query, where=where, **options)
-        ]
+        return [self._document(hit) for hit in index.search(query, where=where, **options)]
 
     async def _aget_relevant_documents(
         self, query: str, *, run_manager: Any = None, **options: Any
     ) -> list[Document]:
         return await run_in_executor(None, self._get_relevant_documents, query, **options)
+
+    def _document(self, hit: Hit) -> Document:
+        metadata = self._metadata.get(hit.id) or metadata_of(hit)
+        return Document(hit.passage, id=hit.id, metadata=metadata | {"relevance_score": hit.score})

@@ -35,32 +35,40 @@ def affordable(index: Reader, text: str) -> Ranker:
 
 def default_meaning(index: Reader) -> float | None:
     """The share of the default ranker's weight that is on meaning; None with no vectors."""
-    words, meaning = (sum(weight for weight, _ in side) for side in _sides(index))
-    return meaning / (words + meaning) if set(_BY_MEANING) & set(index.rankers) else None
+    if set(_BY_MEANING).isdisjoint(index.rankers):
+        return None
+    words, meaning, _ = map(_weight, _sides(index))
+    return meaning and meaning / (words + meaning)
 
 
-def blended(index: Reader, meaning: float) -> Ranker:
+def blended(index: Reader, share: float) -> Ranker:
     """The default ranker, with this share of its weight on meaning."""
-    if meaning == 0:
-        return index.ranker("bm25")  # the default's words may be borrowed from other documents
-    parts: _Parts = []
-    for side, share, usual in zip(
-        _sides(index), (1 - meaning, meaning), ("bm25", "cosine"), strict=True
-    ):
-        side = side or [(1, index.ranker(usual))]
-        total = sum(weight for weight, _ in side)
-        parts += [(round(share * weight / total, 6), part) for weight, part in side]
-    return Sum(tuple(parts))
+    bm25 = index.ranker("bm25")
+    if share == 0:
+        return bm25  # the default's words may be borrowed from other documents
+    words, meaning, codes = _sides(index)
+    words = _scaled(words or [(1, bm25)], 1 - share)
+    meaning = _scaled(meaning or [(1, index.ranker("cosine"))], share)
+    return Sum(tuple(meaning if share == 1 else words + meaning + codes))
 
 
-def _sides(index: Reader) -> tuple[_Parts, _Parts]:
-    """The parts of the default ranker that match words, and those that match meaning."""
+def _sides(index: Reader) -> tuple[_Parts, _Parts, _Parts]:
+    """The parts of the default ranker that match words, meaning and codes."""
     default = index.default_ranker
-    sides: tuple[_Parts, _Parts] = [], []
+    words, meaning, codes = sides = _Parts(), _Parts(), _Parts()
     for weight, part in default.parts if isinstance(default, Sum) else [(1.0, default)]:
         if weight:
-            sides[part.name in _BY_MEANING].append((weight, part))
+            side = codes if part.name == "code" else meaning if part.name in _BY_MEANING else words
+            side.append((weight, part))
     return sides
+
+
+def _weight(parts: _Parts) -> float:
+    return sum(weight for weight, _ in parts)
+
+
+def _scaled(parts: _Parts, total: float) -> _Parts:
+    return [(round(total * weight / _weight(parts), 6), part) for weight, part in parts]
 
 
 def _leaves(ranker: Ranker) -> Iterator[Ranker]:

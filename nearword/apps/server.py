@@ -2,6 +2,7 @@
 
 import socket
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -48,7 +49,7 @@ def serve(
         raise UsageError(f"other machines could reach {host!r}, so serving there {NEEDS_TOKEN}")
     if workers > 1 and cluster == "local":
         raise UsageError("each worker would start a cluster; give a scheduler's address instead")
-    factory = partial(create_app, path, access, cluster)
+    factory = partial(create_app, path, replace(access, hosts=(*access.hosts, host)), cluster)
     quiet: dict[str, Any] = {"log_level": "warning", "access_log": False, "ws": "none"}
     with _listening(host, port) as listener, suppress(KeyboardInterrupt):
         if workers == 1:
