@@ -44,11 +44,12 @@ def evaluate(vectors: WordVectors, path: str | Path, top: int = ANALOGY_WORDS) -
     rows = read_cells(path)
     table = Table.of(path, rows)
     words = [at for at in range(table.width) if any(table.cells(at)) and not table.is_numeric(at)]
-    ratings = [at for at in range(table.width) if table.is_numeric(at) and words[1:2] < [at]]
-    if len(words) < 2 or not ratings:
+    numbers = [at for at in range(table.width) if table.is_numeric(at)]
+    if len(words) < 2 or not numbers:
         return score_analogies(vectors, _sections(path, rows), top)
     first, second = (table.names(column, "a word") for column in words[:2])
-    pairs = zip(first, second, table.numbers(ratings[0], "a rating").tolist(), strict=True)
+    rating = next((at for at in numbers if at > words[1]), numbers[-1])  # a row number comes first
+    pairs = zip(first, second, table.numbers(rating, "a rating").tolist(), strict=True)
     return [score_similarities(vectors, list(pairs))]
 
 

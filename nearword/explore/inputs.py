@@ -16,6 +16,7 @@ from nearword.text.files import place
 from nearword.text.readers.columns import Table, read_cells
 
 _LABELS = ("id", "name", "label", "word", "key", "index", "title", "")
+_GROUPS = ("group", "class", "category", "cluster", "genre", "genres")
 _SOURCES = ("source", "from", "src", "node1", "id1", "citing")
 _TARGETS = ("target", "to", "dst", "node2", "id2", "cited")
 _WEIGHTS = ("weight", "value", "count")
@@ -89,11 +90,17 @@ def read_ratings(path: str | Path) -> Ratings:
 
 
 def read_groups(path: str | Path) -> dict[str, str]:
-    """Two columns: a point's label, and its group. A header does no harm: it names no point."""
+    """Two columns: a point's label, and its group."""
+    points = ("id", "name", "word", "node", *_ITEMS)
+    rows = read_cells(path)
+    table = Table.of(path, rows, (*points, *_GROUPS))
+    if table.find((*points, *_GROUPS, "")) is None:  # as a row, an unknown header does no harm
+        table = Table(path, [], rows)
+    label, group = _columns(table, points, _GROUPS)
     groups: dict[str, str] = {}
-    for line, (label, *rest) in read_cells(path):
-        if rest and groups.setdefault(label, rest[0]) != rest[0]:
-            raise InputError(f"{place(path, line)}: {label!r} is in two groups. Keep one of them.")
+    for row, (name, value) in enumerate(zip(table.cells(label), table.cells(group), strict=True)):
+        if value and groups.setdefault(name, value) != value:
+            raise table.fault(row, f"{name!r} is in two groups; keep one of them")
     return groups
 
 

@@ -56,6 +56,7 @@ def fan():
     "text",
     [
         "a b 9.5\na c 5\na d 1\na x 3\n",
+        "score,a,b\n9.5,a,b\n5,a,c\n1,a,d\n3,a,x\n",
         "word1 word2 score\na b 9.5\na c 5\na d 1\na x 3\n",
         "# Rated, by people\nA\tB\t9.5\na\tc\t5\na\td\t1\na\tx\t3\n",
         "Ratings;;\nWord 1;Word 2;Mean\na;b;9,5\na;c;5\na;d;1\na;x;3\n",

@@ -30,6 +30,15 @@ def test_ways_of_saving_a_graph(file, text):
     assert graph.weights.toarray().tolist() == [[0, 1.5, 0], [1.5, 0, 2], [0, 2, 0]]
 
 
+def test_accents_stored_in_two_ways_make_one_node(file):
+    assert read_graph(file("Zo\u00eb a\nZoe\u0308 b\n")).nodes == ["Zo\u00eb", "a", "b"]
+
+
+@pytest.mark.parametrize("text", ["1 x\nb 2\n", "class,node\nx,1\n2,b\n"])
+def test_ways_of_saving_groups(file, text):
+    assert read_groups(file(text)) == {"1": "x", "b": "2"}
+
+
 def test_a_header_over_named_nodes_is_no_edge(file):
     assert read_graph(file("from,to\nNew York,007\n")).nodes == ["New York", "007"]
 
@@ -85,6 +94,7 @@ def test_a_pickle_is_never_loaded(tmp_path):
         (read_graph, "a b\nc\nd e\n", "line 2: expected a node"),
         (read_graph, "a b 1\nb c -1\n", "line 2: a weight cannot"),
         (read_graph, 'a,b,1\nb,c,"1,200"\n', "line 2: '1,200' may be thousands"),
+        (read_graph, "a;b;1,5\nb;c;1.200\n", "line 2: '1.200' may be thousands"),
         (read_ratings, "u a 1\nu b 2\nv a good\nv b 3\n", "line 3: expected a rating"),
         (read_points, "x,y\n1,2\n3,NA\n5,6\n", "line 3: expected a number in column 2"),
         (read_points, "a,b\nc,d\n", "no columns of numbers"),

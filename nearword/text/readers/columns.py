@@ -1,6 +1,7 @@
 """Small tables of names and numbers, whose cells are parted by delimiters or by spaces."""
 
 import re
+import unicodedata
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,7 +16,7 @@ from nearword.text.files import place
 from nearword.text.readers.tables import Row, read_rows
 
 _NUMBER = re.compile(r"[-+−]?(\d+[.,]?\d*|\.\d+)([eE][-+]?\d+)?")
-_MAYBE_THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2},\d{3}")
+_MAYBE_THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")
 _COMMENT = re.compile(r"[#%]+(\s|$)")
 
 
@@ -25,6 +26,8 @@ def read_cells(path: str | Path) -> list[Row]:
     for _, cells in rows:
         while not cells[-1]:
             cells.pop()
+        if not all(map(str.isascii, cells)):  # a name is the same however its accents are stored
+            cells[:] = (unicodedata.normalize("NFC", cell) for cell in cells)
     if 2 * sum(len(cells) == 1 for _, cells in rows) > len(rows):
         lines = [(line, " ".join(cells)) for line, cells in rows]
         rows = [(line, text.split("::" if "::" in text else None)) for line, text in lines]
@@ -96,8 +99,10 @@ class Table:
             if abs(value) > 1e30:
                 fault = f"expected {what} in column {column + 1}, not {cell!r}"
                 raise self.fault(cells.index(cell), fault)
-            if _MAYBE_THOUSANDS.fullmatch(cell) and not self._has_decimal_commas:
-                fault = f"{cell!r} may be thousands or a fraction; write it with no comma"
+            if _MAYBE_THOUSANDS.fullmatch(cell) and ("," in cell) != self._has_decimal_commas:
+                fault = (
+                    f"{cell!r} may be thousands or a fraction; mark only fractions, all in one way"
+                )
                 raise self.fault(cells.index(cell), fault)
             values[cell] = value
         return np.array([values[cell] for cell in cells], np.float64)
