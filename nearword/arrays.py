@@ -39,3 +39,12 @@ def read_only(array: Array) -> Array:
     view = array.view()
     view.flags.writeable = False
     return view
+
+
+def with_room(array: Array, used: int, more: int) -> Array:
+    """The array, or a larger one that starts with its `used` entries, with room for `more`."""
+    if used + more <= len(array):
+        return array
+    larger = np.empty(4 * (used + more), array.dtype)  # what is never written costs no memory
+    larger[:used] = array[:used]
+    return larger

@@ -7,11 +7,15 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 
-from nearword.arrays import Bytes, Ids, Ints, read_only
+from nearword.arrays import Array, Bytes, Ids, Ints, read_only
 from nearword.core.jit import inlined, intrinsic, kernel
+from nearword.core.lanes import prefetch
 
 PADDING = 8  # strings are read eight bytes at a time, so buffers end with this many spare ones
+_RECENT_BITS = 14
+_BLOCK = 256
 _U64 = np.uint64
+_MIX = _U64(0x9E3779B97F4A7C15)
 
 
 class StringTable(NamedTuple):
@@ -61,6 +65,7 @@ class Interner:
         self._size = 0
         self._data = np.zeros(PADDING, np.uint8)
         self._offsets = np.zeros(1, np.int64)
+        self._recent = np.zeros((1 << _RECENT_BITS, 2), np.uint64)
         self._grow(max(room, 1))
 
     def add(self, text: Bytes, edges: Ids) -> Ids:
@@ -70,7 +75,7 @@ class Interner:
         while done < len(numbers):
             if self._size == len(self._offsets) - 1:
                 self._grow(4 * self._size)
-            table = self._data, self._offsets, self._slots
+            table = self._data, self._offsets, self._slots, self._recent
             done, self._size = _intern(*table, self._size, text, edges, numbers, done)
         return numbers
 
@@ -125,15 +130,20 @@ def _eight(text: Bytes, at: int, left: int) -> Any:
 
 
 @inlined
-def _slot(data: Bytes, offsets: Ints, slots: Ids, text: Bytes, start: int, size: int) -> Any:
-    """The slot that holds `text[start:start + size]`, or the free one where it belongs."""
+def _home(slots: Ids, text: Bytes, start: int, size: int) -> Any:
+    """The first slot to try for `text[start:start + size]`."""
     key, at = _U64(size), 0
     while at < size:
-        key = (key ^ _eight(text, start + at, size - at)) * _U64(0x9E3779B97F4A7C15)
+        key = (key ^ _eight(text, start + at, size - at)) * _MIX
         key ^= key >> _U64(32)
         at += 8
-    mask = _U64(len(slots) - 1)
-    slot = (key * _U64(0xD6E8FEB86659FD93) >> _U64(32)) & mask
+    return (key * _U64(0xD6E8FEB86659FD93) >> _U64(32)) & _U64(len(slots) - 1)
+
+
+@inlined
+def _slot(data: Bytes, offsets: Ints, slots: Ids, text: Bytes, start: int, size: int) -> Any:
+    """The slot that holds `text[start:start + size]`, or the free one where it belongs."""
+    slot, mask = _home(slots, text, start, size), _U64(len(slots) - 1)
     while slots[slot]:
         number = _U64(slots[slot])
         held = offsets[number - _U64(1)]
@@ -167,29 +177,62 @@ def _rehash(data: Bytes, offsets: Ints, slots: Ids, count: int) -> None:
         slots[_slot(data, offsets, slots, data, offsets[number], size)] = number + 1
 
 
+@inlined
+def _span(edges: Ids, i: Any) -> tuple[int, int]:
+    start = int(edges[_U64(2 * i)])
+    return start, int(edges[_U64(2 * i + 1)]) - start
+
+
+@inlined
+def _short_key(text: Bytes, start: int, size: int) -> tuple[Any, Any]:
+    """A short string as a number, else 0; and its line in the table of recent strings."""
+    key = _eight(text, start, max(size, 1)) * _U64((size > 0) & (size <= 8))
+    return key, key * _MIX >> _U64(64 - _RECENT_BITS)
+
+
 @kernel
 def _intern(
     data: Bytes,
     offsets: Ints,
     slots: Ids,
+    recent: Array,
     count: int,
     text: Bytes,
     edges: Ids,
     numbers: Ids,
     first: int,
 ) -> tuple[int, int]:
-    """Number the spans from `first` on, until the table is full. Returns both counts."""
-    for i in range(first, len(numbers)):
-        start = int(edges[_U64(2 * i)])
-        size = int(edges[_U64(2 * i + 1)]) - start
-        slot = _slot(data, offsets, slots, text, start, size)
-        if not slots[slot]:
-            if count == len(offsets) - 1:
-                return i, count
-            for at in range(size):
-                data[offsets[count] + at] = text[start + at]
-            offsets[count + 1] = offsets[count] + size + 1
-            count += 1
-            slots[slot] = count
-        numbers[_U64(i)] = slots[slot] - 1
+    """Number the spans from `first` on, until the table is full. Returns both counts.
+
+    Most words are in `recent`, which stays in the cache. Memory for the others is fetched ahead.
+    """
+    others, homes = np.empty(_BLOCK, np.int64), np.empty(_BLOCK, np.uint64)
+    for begin in range(first, len(numbers), _BLOCK):
+        left = 0
+        for i in range(begin, min(begin + _BLOCK, len(numbers))):
+            key, line = _short_key(text, _span(edges, i)[0], _span(edges, i)[1])
+            numbers[_U64(i)], others[_U64(left)] = recent[line, 1], i
+            left += (key == 0) | (recent[line, 0] != key)
+        for n in range(left):
+            start, size = _span(edges, others[n])
+            homes[n] = _home(slots, text, start, size)
+            prefetch(slots, homes[n])
+        for n in range(left):
+            prefetch(offsets, slots[homes[n]])
+        for n in range(left):
+            prefetch(data, offsets[slots[homes[n]]] - 1)
+        for i in others[:left]:
+            start, size = _span(edges, i)
+            slot = _slot(data, offsets, slots, text, start, size)
+            if not slots[slot]:
+                if count == len(offsets) - 1:
+                    return i, count
+                for at in range(size):
+                    data[offsets[count] + at] = text[start + at]
+                offsets[count + 1] = offsets[count] + size + 1
+                count += 1
+                slots[slot] = count
+            key, line = _short_key(text, start, size)
+            numbers[_U64(i)] = recent[line, 1] = slots[slot] - 1
+            recent[line, 0] = key
     return len(numbers), count

@@ -1,16 +1,16 @@
 """From documents to segments. The text is read once, and memory holds one segment at a time."""
 
 from collections import Counter, deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import chain
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from nearword import progress
 from nearword.arrays import Array, offsets_of
-from nearword.core.strings import intern
+from nearword.core.strings import StringTable, intern
 from nearword.core.threads import thread_count
 from nearword.errors import InputError
 from nearword.indexer.options import IndexOptions
@@ -23,7 +23,7 @@ from nearword.text.analyzer import Analyzer
 from nearword.text.documents import Document
 from nearword.text.files import place
 from nearword.text.languages import guess_language, parse_languages
-from nearword.text.stream import renumber
+from nearword.text.stream import TokenStream, renumber
 from nearword.text.tokeniser import BATCH_CHARACTERS, Tokeniser
 from nearword.text.words import split_words
 
@@ -69,9 +69,14 @@ def write_segments(
     if analyzer is None:
         return Written([], None)
     names, batches = [], _batches(documents)
-    with progress.task("Reading documents") as advance, ThreadPoolExecutor(1) as helper:
+    backlog = 8 if thread_count(threads) > 1 else 0
+    with (
+        progress.task("Reading documents") as advance,
+        _Helper(backlog) as scanner,
+        _Helper(backlog) as packer,
+    ):
         for first in batches:
-            builder = _Builder(analyzer, options.passages, helper, thread_count(threads) > 1)
+            builder = _Builder(analyzer, options.passages, scanner, packer)
             for batch, size in chain([first], batches):
                 builder.add(batch, size)
                 advance(len(batch))
@@ -106,20 +111,37 @@ def _batches(documents: Iterable[Document]) -> Iterator[tuple[list[Document], in
         yield batch, size
 
 
+class _Helper(ThreadPoolExecutor):
+    """A thread that does its jobs in order. With a `backlog` of 0, each is waited for."""
+
+    def __init__(self, backlog: int) -> None:
+        super().__init__(1)
+        self._backlog = backlog
+        self._pending: deque[Future[Any]] = deque()
+
+    def run(self, work: Callable[..., Any], *arguments: Any) -> Future[Any]:
+        self._pending.append(future := self.submit(work, *arguments))
+        self.wait(self._backlog)
+        return future
+
+    def wait(self, backlog: int = 0) -> None:
+        while len(self._pending) > backlog:
+            self._pending.popleft().result()
+
+
 class _Builder:
-    """One segment in the making. A helper thread tokenises while this one reads and compresses."""
+    """One segment in the making. While this thread reads, helpers tokenise and compress."""
 
     def __init__(
-        self, analyzer: Analyzer, split_records: bool, helper: ThreadPoolExecutor, overlap: bool
+        self, analyzer: Analyzer, split_records: bool, scanner: _Helper, packer: _Helper
     ) -> None:
         self.size = 0
         self._analyzer, self._split_records = analyzer, split_records
-        self._helper, self._backlog = helper, 8 if overlap else 0
-        self._pending: deque[Future[None]] = deque()
+        self._scanner, self._packer = scanner, packer
         self._tokeniser, self._stored = Tokeniser(), StoredDocuments()
         self._places: dict[str, tuple[str, int]] = {}
         self._row_counts: list[int] = []
-        self._spans: list[tuple[int, int]] = []
+        self._spans: list[int] = []
 
     def add(self, documents: list[Document], size: int) -> None:
         texts: list[bytes] = []
@@ -133,40 +155,47 @@ class _Builder:
             spans = [(0, len(text))] if whole else passage_spans(text)
             for start, end in spans:
                 texts += title, text[start:end].encode()
-            self._spans += spans
+                self._spans += start, end
             self._row_counts.append(len(spans))
-        self._pending.append(self._helper.submit(self._tokeniser.add, texts))
-        self._wait(self._backlog)
-        self._stored.add(documents)
+        self._scanner.run(self._tokeniser.add, texts)
+        self._packer.run(self._stored.compress, self._stored.add(documents))
         self.size += size
 
-    def finish(self) -> dict[str, Array]:
-        self._wait(0)
-        stream, analyzer = self._tokeniser.finish(), self._analyzer
-        count = len(analyzer.languages)
-        stems = chain.from_iterable(analyzer.terms(stream.vocabulary, n) for n in range(count))
-        # The empty term of stop words comes first, and no row will hold it.
-        terms, numbers = intern(["", *stems])
-        word_terms = (
-            np.where(numbers, numbers, np.int64(-1))[1:].astype(np.int32).reshape(count, -1)
-        )
+    def finish(self) -> Iterator[tuple[str, Array]]:
+        """The segment's arrays. While some are written, the scanner makes the next."""
+        self._scanner.wait()
+        spelling = self._scanner.run(self._tokeniser.finish)
+        self._packer.wait()
+        yield from self._stored.arrays().items()
+        words, make_rows = spelling.result()
+        rows, vocabulary = self._scanner.run(make_rows), words.strings()
+        terms, word_terms = self._terms(vocabulary)
+        stream = TokenStream(*rows.result(), vocabulary)
         owners = np.arange(len(self._row_counts)).repeat(2 * np.array(self._row_counts))
-        languages = analyzer.row_languages(stream, owners)
-        term_rows, term_starts = renumber(stream.tokens, stream.starts, word_terms, languages)
-        return {
-            **string_arrays("ids", intern(list(self._places))[0]),
-            **string_arrays("words", intern(stream.vocabulary)[0]),
-            **string_arrays("terms", terms),
-            "first_rows": offsets_of(self._row_counts),
-            "spans": np.array(self._spans, np.uint32),
+        languages = self._analyzer.row_languages(stream, owners)
+
+        def postings() -> dict[str, Array]:
+            tokens, halves = renumber(stream.tokens, stream.starts, word_terms, languages)
+            return invert(tokens, halves[::2].copy(), terms.size)
+
+        inverted = self._scanner.run(postings)
+        yield from {
             "stream.words": stream.tokens,
             "stream.starts": stream.starts,
             "stream.languages": languages[::2],
             "stream.word_terms": word_terms,
-            **invert(term_rows, term_starts[::2].copy(), terms.size),
-            **self._stored.arrays(),
-        }
+            "first_rows": offsets_of(self._row_counts),
+            "spans": np.array(self._spans, np.uint32).reshape(-1, 2),
+            **string_arrays("ids", intern(list(self._places))[0]),
+            **string_arrays("words", words),
+            **string_arrays("terms", terms),
+        }.items()
+        yield from inverted.result().items()
 
-    def _wait(self, backlog: int) -> None:
-        while len(self._pending) > backlog:
-            self._pending.popleft().result()
+    def _terms(self, words: list[str]) -> tuple[StringTable, Array]:
+        """The distinct terms, and each word's in each language, or -1 for a stop word."""
+        count = len(self._analyzer.languages)
+        stems = chain.from_iterable(self._analyzer.terms(words, n) for n in range(count))
+        terms, numbers = intern(["", *stems])  # the stop words' term comes first; no row holds it
+        word_terms = np.where(numbers, numbers, np.int64(-1))[1:].astype(np.int32)
+        return terms, word_terms.reshape(count, -1)

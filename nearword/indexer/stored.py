@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 import zstandard
 
-from nearword.arrays import Array, offsets_of
+from nearword.arrays import Array, offsets_of, with_room
 from nearword.store.parts import json_array
 from nearword.text.documents import Document
 
@@ -20,30 +20,45 @@ class StoredDocuments:
 
     def __init__(self) -> None:
         self._compressor = zstandard.ZstdCompressor(level=1, write_checksum=True)
-        self._blocks = bytearray()
+        self._blocks = np.empty(0, np.uint8)
         self._block_starts, self._block_documents = [0], [0]
+        self._titles: list[str] = []
         self._fields: dict[str, tuple[list[int], list[Any]]] = defaultdict(lambda: ([], []))
         self._files: dict[str, int] = {}
         self._sources: list[int] = []
 
-    def add(self, documents: Sequence[Document]) -> None:
-        """Append documents."""
-        first = size = 0
+    def add(self, documents: Sequence[Document]) -> list[bytes]:
+        """Take note of documents. Returns their blocks, which must go to `compress` in order."""
+        blocks, first, size, number = [], 0, 0, len(self._titles)
         for at, document in enumerate(documents, 1):
-            self._add_fields({"title": document.title, **document.fields}, len(self._sources))
-            self._sources.append(self._files.setdefault(document.source, len(self._files)))
+            if document.fields:
+                self._add_fields(document.fields, number + at - 1)
             size += len(document.text) + 100 * (1 + len(document.fields))
             if size >= _BLOCK_CHARACTERS or at == len(documents):
-                self._blocks += self._pack(documents[first:at])
-                self._block_starts.append(len(self._blocks))
-                self._block_documents.append(len(self._sources))
+                blocks.append(msgspec.json.encode(documents[first:at]))
+                self._block_documents.append(number + at)
                 first, size = at, 0
+        self._titles += [document.title for document in documents]
+        self._sources += [self._files.setdefault(d.source, len(self._files)) for d in documents]
+        return blocks
+
+    def compress(self, blocks: list[bytes]) -> None:
+        """Store blocks. It is one call that frees the GIL, so another thread can make it."""
+        frames = self._compressor.multi_compress_to_buffer(blocks)
+        used = self._block_starts[-1]
+        self._blocks = with_room(self._blocks, used, frames.size())
+        space = self._blocks.data
+        for frame in map(memoryview, (frames[at] for at in range(len(blocks)))):
+            space[used : used + len(frame)] = frame
+            used += len(frame)
+            self._block_starts.append(used)
 
     def arrays(self) -> dict[str, Array]:
         """The arrays that `Segment` reads them from."""
-        columns = [self._pack(column) for column in self._fields.values()]
+        self._fields["title"] = list(range(len(self._titles))), self._titles
+        columns = [self._compressor.compress(msgspec.json.encode(c)) for c in self._fields.values()]
         return {
-            "stored": np.frombuffer(self._blocks, np.uint8),
+            "stored": self._blocks[: self._block_starts[-1]],
             "stored.starts": np.array(self._block_starts, np.int64),
             "stored.documents": np.array(self._block_documents, np.int64),
             "fields": np.frombuffer(b"".join(columns), np.uint8),
@@ -69,6 +84,3 @@ class StoredDocuments:
         elif value is not None:
             documents.append(document)
             values.append(value)
-
-    def _pack(self, value: Any) -> bytes:
-        return self._compressor.compress(msgspec.json.encode(value))

@@ -172,6 +172,8 @@ class Writer:
         for shard in range(self.options.shards):
             alive = [p for p in self.state.shard(shard) if p.dead < p.segment.documents]
             merged = to_merge(alive)
+            if not merged and len(alive) == len(self.state.shard(shard)):
+                continue
             written = write_segments(_documents(merged), self.directory, *self.settings)
             kept = {placed.entry.serial for placed in alive if placed not in merged}
             entries = self.state.manifest.segments

@@ -7,19 +7,19 @@ import secrets
 import sys
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from nearword.arrays import Array
 from nearword.errors import StoreError
 from nearword.progress import log
 from nearword.store.manifest import Manifest, decode_manifest, encode_manifest
-from nearword.store.parts import SUFFIX, Part, encode_part
+from nearword.store.parts import SUFFIX, Arrays, Part, write_part
 
 MANIFEST = "nearword.json"
 LOCK_SECONDS = 600
+_SYNC_BYTES = 2**25
 _LOCK = "nearword.lock"
 _OUR_FILE = re.compile(rf"[a-z]+-[0-9a-f]{{16}}{re.escape(SUFFIX)}")
 
@@ -38,7 +38,7 @@ class Directory(ABC):
         """A part. It stays readable after it is removed."""
 
     @abstractmethod
-    def write(self, kind: str, arrays: Mapping[str, Array]) -> str:
+    def write(self, kind: str, arrays: Arrays) -> str:
         """Store a new part, durably, and return its name."""
 
     @abstractmethod
@@ -55,7 +55,7 @@ class Memory(Directory):
 
     def __init__(self) -> None:
         self._manifest: Manifest | None = None
-        self._parts: dict[str, bytes] = {}
+        self._parts: dict[str, Part] = {}
         self._lock = threading.Lock()
 
     def manifest(self) -> Manifest | None:
@@ -64,12 +64,12 @@ class Memory(Directory):
     def read(self, name: str) -> Part:
         if (stored := self._parts.get(name)) is None:
             raise FileNotFoundError(name)
-        return Part(name, stored)
+        return stored
 
-    def write(self, kind: str, arrays: Mapping[str, Array]) -> str:
-        name, pieces = encode_part(kind, arrays)
-        self._parts[name] = b"".join(pieces)
-        return name
+    def write(self, kind: str, arrays: Arrays) -> str:
+        part = Part.of(kind, arrays)
+        self._parts[part.place] = part
+        return part.place
 
     def commit(self, manifest: Manifest) -> None:
         self._manifest = manifest
@@ -107,16 +107,19 @@ class Folder(Directory):
             mapped = b"" if empty else mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
         return Part(str(self.path / name), mapped)
 
-    def write(self, kind: str, arrays: Mapping[str, Array]) -> str:
-        name, pieces = encode_part(kind, arrays)
+    def write(self, kind: str, arrays: Arrays) -> str:
+        with self._draft() as (draft, write):
+            name = write_part(write, kind, arrays)
         # Windows will not replace a mapped file, but a part of the same name has the same bytes.
         with suppress(*[PermissionError] if (self.path / name).exists() else []):
-            self._put(name, pieces)
+            draft.replace(self.path / name)
         return name
 
     def commit(self, manifest: Manifest) -> None:
         _sync_folder(self.path)  # the parts' names must last before a manifest relies on them
-        self._put(MANIFEST, [encode_manifest(manifest)])
+        with self._draft() as (draft, write):
+            write(encode_manifest(manifest))
+        draft.replace(self.path / MANIFEST)
         _sync_folder(self.path)
 
     @contextmanager
@@ -170,18 +173,25 @@ class Folder(Directory):
                 with suppress(OSError):  # Windows keeps a mapped file; a later write removes it
                     file.unlink()
 
-    def _put(self, name: str, pieces: Iterable[Any]) -> None:
+    @contextmanager
+    def _draft(self) -> Iterator[tuple[Path, Callable[[Any], None]]]:
+        """A new file, and what writes to it. When the block ends, all of it is on the disk."""
         draft = self.path / f"draft-{secrets.token_hex(8)}{SUFFIX}"
+
+        def write(piece: Any) -> None:
+            file.write(piece)
+            if len(piece) > _SYNC_BYTES:  # the disk works while the next array is made
+                os.fsync(file.fileno())
+
         try:
             with draft.open("xb") as file:
-                file.writelines(pieces)
+                yield draft, write
                 file.flush()
                 os.fsync(file.fileno())
         except OSError as error:
             raise StoreError(
                 f"cannot write to {self.path}: {error.strerror}. The index is as it was."
             ) from error
-        draft.replace(self.path / name)
 
 
 def _sync_folder(path: Path) -> None:

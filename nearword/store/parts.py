@@ -1,12 +1,13 @@
 """Parts: files of named raw arrays that never change once written.
 
-A part is the length of a JSON header, the header, and the arrays. The header holds each array's
-checksum and the part's name holds the header's, so a name in the manifest vouches for every byte.
+A part is its arrays, a table of contents in JSON, and that table's offset. The table holds each
+array's checksum and the part's name holds the table's, so a name in the manifest vouches for all.
 numba checks no bounds, so arrays leave here only with their checksum, shape and range checked.
 """
 
+import io
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import msgspec
@@ -19,7 +20,9 @@ from nearword.errors import StoreError
 
 SUFFIX = ".part"
 _ALIGNMENT = 64
-_LENGTH_BYTES = 8
+_OFFSET_BYTES = 8
+
+Arrays = Mapping[str, Array] | Iterable[tuple[str, Array]]
 
 
 class _Entry(msgspec.Struct, array_like=True):
@@ -29,23 +32,18 @@ class _Entry(msgspec.Struct, array_like=True):
     checksum: int
 
 
-def encode_part(kind: str, arrays: Mapping[str, Array]) -> tuple[str, Iterator[Any]]:
-    """A part's name, and its bytes in pieces."""
-    raws = [np.ascontiguousarray(array).reshape(-1).view(np.uint8) for array in arrays.values()]
+def write_part(write: Callable[[Any], object], kind: str, arrays: Arrays) -> str:
+    """Write a part, each array as soon as it comes, and return its name."""
     entries, offset = {}, 0
-    for (name, array), raw in zip(arrays.items(), raws, strict=True):
-        entries[name] = _Entry(array.dtype.str, array.shape, offset, xxh3_64_intdigest(raw.data))
-        offset += len(raw) + -len(raw) % _ALIGNMENT
-    header = msgspec.json.encode(entries)
-    header += b" " * (-(_LENGTH_BYTES + len(header)) % _ALIGNMENT)
-
-    def pieces() -> Iterator[Any]:
-        yield len(header).to_bytes(_LENGTH_BYTES, "little") + header
-        for raw in raws:
-            yield raw.data
-            yield bytes(-len(raw) % _ALIGNMENT)
-
-    return f"{kind}-{xxh3_64_hexdigest(header)}{SUFFIX}", pieces()
+    for name, array in arrays.items() if isinstance(arrays, Mapping) else arrays:
+        raw = np.ascontiguousarray(array).reshape(-1).view(np.uint8).data
+        entries[name] = _Entry(array.dtype.str, array.shape, offset, xxh3_64_intdigest(raw))
+        write(raw)
+        write(padding := bytes(-len(raw) % _ALIGNMENT))
+        offset += len(raw) + len(padding)
+    contents = msgspec.json.encode(entries)
+    write(contents + offset.to_bytes(_OFFSET_BYTES, "little"))
+    return f"{kind}-{xxh3_64_hexdigest(contents)}{SUFFIX}"
 
 
 def string_arrays(name: str, table: StringTable) -> dict[str, Array]:
@@ -62,23 +60,20 @@ class Part:
     """The arrays of one part, each checked when it is first read."""
 
     def __init__(self, place: str, buffer: Any) -> None:
-        self._place = place
+        self.place = place
         self._bytes = np.frombuffer(buffer, np.uint8)
         self.size = len(self._bytes)
-        self._start = _LENGTH_BYTES + int.from_bytes(buffer[:_LENGTH_BYTES], "little")
-        header = self._bytes[_LENGTH_BYTES : self._start].data
-        self.require(place.endswith(f"-{xxh3_64_hexdigest(header)}{SUFFIX}"), "its header")
-        self._entries: dict[str, _Entry] = self.decode(header, dict[str, _Entry], "its header")
+        contents = buffer[int.from_bytes(buffer[-_OFFSET_BYTES:], "little") : -_OFFSET_BYTES]
+        self.require(place.endswith(f"-{xxh3_64_hexdigest(contents)}{SUFFIX}"), "its contents")
+        self._entries: dict[str, _Entry] = self.decode(contents, dict[str, _Entry], "its contents")
         self._sound: set[str] = set()
         self.contents: Any = None  # for its reader to keep, once all is checked
-        for name in self._entries:
-            self._raw(name)  # finds a file that was cut off
 
     @classmethod
-    def of(cls, kind: str, arrays: Mapping[str, Array]) -> "Part":
+    def of(cls, kind: str, arrays: Arrays) -> "Part":
         """A part that lives in memory."""
-        name, pieces = encode_part(kind, arrays)
-        return cls(name, b"".join(pieces))
+        buffer = io.BytesIO()
+        return cls(write_part(buffer.write, kind, arrays), buffer.getvalue())
 
     def __contains__(self, name: str) -> bool:
         return name in self._entries
@@ -150,14 +145,14 @@ class Part:
     def damage(self, name: str) -> StoreError:
         """The error for damage in `name`."""
         return StoreError(
-            f"{self._place} is cut off or altered ({name}). "
+            f"{self.place} is cut off or altered ({name}). "
             "Restore the index from a copy, or remove it and index the sources again."
         )
 
     def _raw(self, name: str) -> Array:
         entry = self._entries[name]
         size = math.prod(entry.shape) * np.dtype(entry.dtype).itemsize
-        raw = self._bytes[self._start + entry.offset :][:size]
+        raw = self._bytes[entry.offset :][:size]
         self.require(len(raw) == size, name)
         return raw
 

@@ -4,26 +4,27 @@ A kernel cuts text into runs at ASCII spaces and punctuation and numbers the dis
 An ASCII run is a word already; each other run goes through `split_words` once.
 """
 
-from collections.abc import Iterable, Sequence
-from itertools import chain
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
-from nearword.arrays import Bytes, Ids, Ints, offsets_of
+from nearword.arrays import Array, Bytes, Ids, Ints, offsets_of, with_room
 from nearword.core.jit import kernel
-from nearword.core.strings import PADDING, Interner, intern
-from nearword.text.stream import TokenStream
+from nearword.core.strings import PADDING, Interner, StringTable, intern
+from nearword.text.stream import TokenStream, count_tokens
 from nearword.text.words import split_words
 
-BATCH_CHARACTERS = 2**19  # a batch and its edges stay in the processor's cache
+BATCH_CHARACTERS = 2**20
 
 
 class Tokeniser:
     """Collects texts, a batch at a time, into one stream of words."""
 
     def __init__(self) -> None:
-        self._runs = Interner()
-        self._batches: list[tuple[Ids, Ints]] = []
+        self._table = Interner()
+        self._runs = np.empty(0, np.uint32)
+        self._ends = [np.zeros(1, np.int64)]
+        self._size = 0
 
     def add(self, texts: Sequence[bytes]) -> None:
         """Append one row for each UTF-8 text."""
@@ -31,25 +32,32 @@ class Tokeniser:
         edges = np.empty(len(text) + 1, np.uint32)
         edges = edges[: _fold_and_cut(text, edges)]
         ends = np.cumsum([len(each) + 1 for each in texts], dtype=np.uint32)
-        self._batches.append((self._runs.add(text, edges), np.searchsorted(edges, ends) // 2))
+        self._ends.append(self._size + np.searchsorted(edges, ends) // 2)
+        runs = self._table.add(text, edges)
+        self._runs = with_room(self._runs, self._size, len(runs))
+        self._runs[self._size : self._size + len(runs)] = runs
+        self._size += len(runs)
 
-    def finish(self) -> TokenStream:
-        """The rows so far. Words are unstemmed, and stop words are among them."""
-        runs = self._runs.table().strings()
-        spelled = [(run,) if run.isascii() else split_words(run) for run in runs]
-        table, words = intern(list(chain.from_iterable(spelled)))
-        firsts = offsets_of(np.fromiter(map(len, spelled), np.int64, len(runs)))
-        places = firsts.astype(np.uint32)
-        size = sum(_spelled_size(batch, places) for batch, _ in self._batches)
-        tokens = np.empty(size, np.uint32)
-        starts = np.zeros(1 + sum(len(ends) for _, ends in self._batches), np.int64)
-        row = 0
-        self._batches.reverse()
-        while self._batches:  # each batch is freed as its words are written
-            batch, ends = self._batches.pop()
-            _spell(batch, ends, places, words, tokens, starts[row:])
-            row += len(ends)
-        return TokenStream(tokens, starts, table.strings())
+    def finish(self) -> tuple[StringTable, Callable[[], tuple[Ids, Ints]]]:
+        """The distinct words, and what makes the rows of them. That call leaves the GIL free."""
+        runs = self._table.table().strings()
+        sizes, spelled, done = np.ones(len(runs), np.int64), [], 0
+        for at in [at for at, run in enumerate(runs) if not run.isascii()]:
+            pieces = split_words(runs[at])
+            spelled += runs[done:at] + pieces
+            sizes[at], done = len(pieces), at + 1
+        table, words = intern(spelled + runs[done:])
+        firsts = offsets_of(sizes)
+        only_word = np.where(sizes == 1, np.append(words, 0)[firsts[:-1]], -1).astype(np.int32)
+
+        def rows() -> tuple[Ids, Ints]:
+            stream, starts = self._runs[: self._size], np.concatenate(self._ends)
+            self._runs = stream[:0].copy()
+            tokens = np.empty(count_tokens(stream, len(sizes)) @ sizes, np.uint32)
+            _spell(stream, starts, only_word, firsts, words, tokens)
+            return tokens, starts
+
+        return table, rows
 
 
 def tokenise(texts: Iterable[str]) -> TokenStream:
@@ -63,7 +71,8 @@ def tokenise(texts: Iterable[str]) -> TokenStream:
             tokeniser.add(batch)
             batch, size = [], 0
     tokeniser.add(batch)
-    return tokeniser.finish()
+    words, rows = tokeniser.finish()
+    return TokenStream(*rows(), words.strings())
 
 
 @kernel
@@ -84,21 +93,16 @@ def _fold_and_cut(text: Bytes, edges: Ids) -> int:
 
 
 @kernel
-def _spelled_size(runs: Ids, firsts: Ids) -> int:
-    size = 0
-    for run in runs:
-        size += firsts[np.uint32(run + 1)] - firsts[run]
-    return size
-
-
-@kernel
-def _spell(runs: Ids, ends: Ints, firsts: Ids, words: Ids, tokens: Ids, starts: Ints) -> None:
-    """Write each run's words, from `starts[0]` on."""
-    size, begin = starts[0], 0
-    for row, end in enumerate(ends):
-        for run in runs[begin:end]:
-            at, last = firsts[run], firsts[np.uint32(run + 1)]
-            while at < last:
-                tokens[np.uint64(size)] = words[at]
-                size, at = size + 1, np.uint32(at + 1)
-        starts[row + 1], begin = size, end
+def _spell(runs: Ids, starts: Ints, only: Array, firsts: Ints, words: Ids, tokens: Ids) -> None:
+    """Write each run's words, and move the rows' starts to match."""
+    size, begin = np.uint64(0), 0
+    for row in range(1, len(starts)):
+        for run in runs[begin : starts[row]]:
+            if only[run] >= 0:
+                tokens[size] = only[run]
+                size += np.uint64(1)
+                continue
+            for at in range(firsts[run], firsts[run + 1]):
+                tokens[size] = words[at]
+                size += np.uint64(1)
+        begin, starts[row] = starts[row], size

@@ -9,6 +9,7 @@ from typing import Any
 _ASCII_WORD = re.compile(r"[a-z0-9]+")
 # Every ASCII character but a letter or a digit ends a word, so text can be cut there first.
 _RUN = re.compile(r"[^\x00-/:-@\[-`{-\x7f]+")
+_PLAIN_BELOW = "\u0530"  # Latin, Greek and Cyrillic letters, which need only folding
 _UNSPACED = "".join(
     rf"\p{{scx={script}}}" for script in ("Han", "Hiragana", "Katakana", "Hangul")
 ) + "".join(rf"\p{{{script}}}" for script in ("Thai", "Lao", "Khmer", "Myanmar"))
@@ -21,6 +22,10 @@ def split_words(text: str) -> list[str]:
     """
     if text.isascii():
         return _ASCII_WORD.findall(text.lower())
+    if text.isalpha() and max(text) < _PLAIN_BELOW and unicodedata.is_normalized("NFKC", text):
+        folded = text.casefold()
+        if folded.isalpha():
+            return [folded]
     invisible, word, character = _patterns()
     folded = unicodedata.normalize("NFKC", invisible.sub("", text)).casefold()
     words: list[str] = []
