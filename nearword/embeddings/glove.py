@@ -20,7 +20,7 @@ from nearword.text.stream import TokenStream
 FULL_COUNT = 10.0  # a cell's weight is `min(count / FULL_COUNT, 1) ** 0.75`
 # Most cells weigh little. One below this weight gets this weight, and is visited that much less.
 LEAST_WEIGHT = 0.5
-_CELL_VISITS = 20_000_000  # a small matrix gets more epochs, to reach about this many
+_CELL_VISITS = 100_000_000  # a small matrix gets more epochs, to reach about this many
 _RUN = 16  # cells are shuffled in runs, which mostly share their word's vector
 _SLOWING = np.float32(0.02)  # how fast Adagrad lowers a row's rate
 

@@ -4,6 +4,7 @@ from scipy.spatial.distance import cdist
 from sklearn.datasets import load_digits
 from sklearn.decomposition import PCA
 from sklearn.manifold import TSNE, trustworthiness
+from threadpoolctl import threadpool_limits
 
 from nearword.explore import tsne
 from nearword.explore.maps import Layout, pca
@@ -35,7 +36,8 @@ def test_repulsion_follows_the_formula(repulsion, tolerance, spread):
 
 
 def test_neighbours_are_kept_as_well_as_by_scikit_learn(digits, monkeypatch):
-    theirs = trustworthiness(digits, TSNE(random_state=0, max_iter=500).fit_transform(digits))
+    with threadpool_limits(1):  # its threads crawl on a busy machine
+        theirs = trustworthiness(digits, TSNE(random_state=0, max_iter=500).fit_transform(digits))
     assert trustworthiness(digits, Layout().place(digits)) > theirs - 0.005
     monkeypatch.setattr(tsne, "EXACT_POINTS", 0)
     assert trustworthiness(digits, Layout().place(digits)) > theirs - 0.005
