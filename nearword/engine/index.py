@@ -10,6 +10,7 @@ import msgspec
 import numpy as np
 import Stemmer
 
+from nearword.embeddings.options import TrainingOptions
 from nearword.engine.reader import Reader
 from nearword.errors import InputError, StoreError, UsageError
 from nearword.indexer.columns import Encode
@@ -257,6 +258,10 @@ class Index(Reader):
         known, directory = self._setting().snapshot, self._directory
         run_options = {name: options[name] for name in RUN_OPTIONS if options.get(name) is not None}
         encoder = options.get("encoder") if callable(options.get("encoder")) else self._encoder
+        if "device" in run_options:
+            from nearword.embeddings.training import check_device
+
+            check_device(TrainingOptions(device=run_options["device"]))
         with directory.writing():
             if fresh or not directory.manifest():
                 IndexOptions.of(_kept(options) | run_options)

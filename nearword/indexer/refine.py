@@ -3,7 +3,7 @@
 import numpy as np
 
 from nearword import progress
-from nearword.arrays import Array, Floats, Ids, Ints, offsets_of, ranges
+from nearword.arrays import Array, Floats, Ids, Ints, offsets_of, ranges, unit
 from nearword.core.jit import kernel
 from nearword.core.threads import blas_threads
 from nearword.text.bags import count_rows
@@ -17,6 +17,7 @@ TITLE_SHARE = 0.3  # how often the title is the span, where there is one
 REACH = 250  # of a long row, only this many tokens on each side of the span stand for it
 TEMPERATURE = 0.2
 RATE = 0.2
+LEAST_COSINE = 0.8  # with where a vector started
 
 
 def refine(stream: TokenStream, titles: Array, idf: Floats, vectors: Floats, seed: int) -> Floats:
@@ -27,7 +28,7 @@ def refine(stream: TokenStream, titles: Array, idf: Floats, vectors: Floats, see
     usable = np.flatnonzero(np.diff(stream.starts) >= 2 * SPAN[0])
     if len(usable) < 2:
         return vectors
-    random, vectors = np.random.default_rng(seed), vectors.copy()
+    random, start, vectors = np.random.default_rng(seed), vectors, vectors.copy()
     per_pass = max(1, len(usable) // BATCH)
     steps = min(PASSES * per_pass, MOST_STEPS)
     squares = np.zeros(len(vectors), np.float32)
@@ -43,7 +44,20 @@ def refine(stream: TokenStream, titles: Array, idf: Floats, vectors: Floats, see
             totals = np.empty((min(len(weights), len(vectors)), vectors.shape[1]), np.float32)
             _descend(bags.tokens, bags.starts, weights, slopes, vectors, squares, slots, totals)
             advance(1)
+    _rein_in(vectors, start)
     return vectors
+
+
+def _rein_in(vectors: Floats, start: Floats) -> None:
+    """Turn back the vectors that strayed far from their unit `start`, and keep their lengths.
+
+    Telling rows apart pushes the words of one topic apart too, most where there are few topics.
+    """
+    lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
+    along = np.einsum("ij,ij->i", vectors, start)
+    far = along < LEAST_COSINE * lengths
+    across = unit(vectors[far] - along[far, None] * start[far]) * (1 - LEAST_COSINE**2) ** 0.5
+    vectors[far] = (LEAST_COSINE * start[far] + across) * lengths[far, None]
 
 
 def span_loss(sums: Floats) -> tuple[float, Floats]:

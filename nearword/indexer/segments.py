@@ -175,8 +175,9 @@ class _Builder:
         languages = self._analyzer.row_languages(stream, owners)
 
         def postings() -> dict[str, Array]:
-            tokens, halves = renumber(stream.tokens, stream.starts, word_terms, languages)
-            return invert(tokens, halves[::2].copy(), terms.size)
+            return invert(
+                *renumber(stream.tokens, stream.starts, word_terms, languages), terms.size
+            )
 
         inverted = self._scanner.run(postings)
         yield from {

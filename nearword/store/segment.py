@@ -17,7 +17,7 @@ from nearword.text.stream import renumber
 
 
 class Postings(NamedTuple):
-    """For each term, its rows in order. A code stands for a posting's count and its row's length.
+    """For each term, its rows in order. A code stands for a posting's counts and its row's length.
 
     There are few distinct codes, so a ranker scores each once and a posting costs one look-up.
     """
@@ -31,6 +31,7 @@ class Impacts(NamedTuple):
     """What each posting code stands for."""
 
     counts: Ids
+    title_counts: Ids  # how many of those are in the title
     lengths: Ids
 
 
@@ -94,7 +95,7 @@ class Segment:
     @cached_property
     def impacts(self) -> Impacts:
         """What each posting code stands for."""
-        return Impacts(*self.part.array("impacts", np.uint32, 2, None))
+        return Impacts(*self.part.array("impacts", np.uint32, 3, None))
 
     @cached_property
     def postings(self) -> Postings:

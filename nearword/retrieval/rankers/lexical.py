@@ -54,18 +54,21 @@ class TfIdf(TermRanker):
 
 @dataclass(frozen=True)
 class BM25(TermRanker):
-    """Lucene's BM25. `burst` favours terms that repeat where they occur, as topical ones do."""
+    """Lucene's BM25, with three refinements that are off by default."""
 
     name: ClassVar[str] = "bm25"
     grid: ClassVar[dict[str, tuple[Any, ...]]] = {
         "k1": (0.6, 0.9, 1.2, 1.6, 2.0),
         "b": (0.3, 0.5, 0.75, 0.9),
+        "title": (0, 1, 3),
         "burst": (0, 0.3, 0.6),
     }
 
     k1: Amount = 1.2
     b: Fraction = 0.75
-    burst: Fraction = 0.0
+    k3: Amount | None = None  # damps a term that the query repeats, as k1 does in a row
+    title: Amount = 0.0  # how much more a term counts in the title
+    burst: Fraction = 0.0  # favours terms that repeat where they occur, as topical ones do
 
     def weights(self, work: Work) -> Floats:
         query = work.query
@@ -102,13 +105,24 @@ class BM25(TermRanker):
 
     def _weights(self, repeats: Floats, frequencies: Ints, totals: Ints, rows: int) -> Floats:
         weights = repeats * idf(frequencies, rows)
+        if self.k3 is not None:
+            weights *= (self.k3 + 1) / (self.k3 + repeats)
         if self.burst:
             weights *= ((totals + 1) / (frequencies + 1)) ** self.burst
         return weights
 
     def _table(self, placed: Placed, mean: float) -> Floats:
-        counts, lengths = placed.segment.impacts
-        return placed.memo.get(self, saturation, counts, lengths, mean, self.k1, self.b)
+        def table() -> Floats:
+            lengths = placed.segment.impacts.lengths
+            return saturation(self._counts(placed), lengths, mean, self.k1, self.b)
+
+        return placed.memo.get(self, table)
+
+    def _counts(self, placed: Placed) -> Floats:
+        """The count that each posting code stands for."""
+        counts, in_title, _ = placed.segment.impacts
+        weighted: Floats = (counts + self.title * in_title).astype(np.float32)
+        return weighted
 
 
 def damping(lengths: Array, mean: float, k1: float, b: float) -> Floats:

@@ -31,6 +31,8 @@ class Smooth(BM25):
     grid: ClassVar[dict[str, tuple[Any, ...]]] = BM25.grid | {"neighbours": (0.2, 0.45, 0.7, 1.0)}
 
     b: Fraction = 0.5
+    k3: Amount | None = 8.0
+    title: Amount = 1.0
     burst: Fraction = 0.3
     own: Amount = 0.7
     neighbours: Amount = 0.45
@@ -45,7 +47,7 @@ class Smooth(BM25):
         mix = np.float32(self.own), np.float32(self.neighbours)
         for at in np.flatnonzero(weights):
             for placed, terms in zip(shard.segments, work.numbers, strict=True):
-                postings = *placed.segment.postings, placed.segment.impacts.counts
+                postings = *placed.segment.postings, placed.memo.get(self, self._counts, placed)
                 _lend(*postings, terms[at], placed.rows.start, *lenders[:3], *mix, counts)
             _saturate(counts, halves, weights[at], values)
         return values
@@ -113,7 +115,7 @@ def _lend(
     starts: Ints,
     rows: Ids,
     codes: Array,
-    code_counts: Ids,
+    code_counts: Floats,
     term: int,
     offset: int,
     lender_starts: Ints,
@@ -126,7 +128,7 @@ def _lend(
     if term < 0:
         return
     for at in range(np.uint64(starts[term]), np.uint64(starts[term + 1])):
-        row, count = np.uint64(offset + rows[at]), np.float32(code_counts[codes[at]])
+        row, count = np.uint64(offset + rows[at]), code_counts[codes[at]]
         counts[row] += own * count
         lent = neighbours * count
         first, last = lender_starts[row], lender_starts[row + np.uint64(1)]
