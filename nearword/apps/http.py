@@ -176,6 +176,8 @@ async def _problem(request: Request, error: Exception) -> Response:
         first = error.errors()[0]
         place = ".".join(map(str, first["loc"][1:])) or first["loc"][0]
         status, message = 422, f"{place!r:.100}: {first['msg']}"
+        if first["type"] == "json_invalid":
+            message = f"the body is not JSON at character {place}: {first['ctx']['error']}"
     else:
         status, message = for_client(error)
     return JSONResponse({"detail": message}, status)

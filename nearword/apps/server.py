@@ -1,5 +1,6 @@
 """Running the HTTP app on uvicorn."""
 
+import gc
 import socket
 from contextlib import suppress
 from dataclasses import replace
@@ -7,6 +8,7 @@ from functools import partial
 from typing import Any
 
 from nearword.apps.http import create_app
+from nearword.core.threads import blas_threads
 from nearword.engine.index import Index, Source
 from nearword.errors import NearwordError, UsageError
 from nearword.extras import needs
@@ -14,6 +16,7 @@ from nearword.progress import log
 
 with needs("serve", "The HTTP server"):
     import uvicorn
+    from fastapi import FastAPI
     from uvicorn.supervisors import Multiprocess
 
     from nearword.apps.access import NEEDS_TOKEN, Access, is_loopback
@@ -49,7 +52,7 @@ def serve(
         raise UsageError(f"other machines could reach {host!r}, so serving there {NEEDS_TOKEN}")
     if workers > 1 and cluster == "local":
         raise UsageError("each worker would start a cluster; give a scheduler's address instead")
-    factory = partial(create_app, path, replace(access, hosts=(*access.hosts, host)), cluster)
+    factory = partial(_worker_app, path, replace(access, hosts=(*access.hosts, host)), cluster)
     quiet: dict[str, Any] = {"log_level": "warning", "access_log": False, "ws": "none"}
     with _listening(host, port) as listener, suppress(KeyboardInterrupt):
         if workers == 1:
@@ -68,6 +71,15 @@ def serve(
         )
         _announce(listener)
         Multiprocess(config, [listener]).run()
+
+
+def _worker_app(path: Source, access: Access, cluster: str | None) -> FastAPI:
+    app = create_app(path, access, cluster)
+    blas_threads(1)  # for good: between requests, its idle threads would spin on the other cores
+    # Full collections are rare beside so many lasting objects, and old commits wait for them.
+    gc.freeze()
+    gc.collect()
+    return app
 
 
 def _listening(host: str, port: int) -> socket.socket:

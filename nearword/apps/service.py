@@ -3,7 +3,10 @@
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from copy import copy
 from functools import partial
+from time import monotonic
+from typing import Any
 
 from nearword.apps import messages
 from nearword.apps.rankers import affordable, blended, default_meaning
@@ -16,6 +19,8 @@ from nearword.text.words import split_words
 
 SHORT_QUERY = 32  # words
 LIKE_CHARACTERS = 2000
+TOKENS_PER_SECOND_OF_LAG = 10**6
+_MOST_LAG = 60  # seconds
 _CLIENT_ERRORS = UsageError, InputError, NotPreparedError, UnknownDocumentError
 
 
@@ -25,7 +30,8 @@ class Service:
     def __init__(self, index: Index) -> None:
         self._index, self._refreshing = index, threading.Lock()
         self._stale = False
-        self._info: messages.Info | None = None
+        self._info: dict[str, Any] | None = None
+        self._recent, self._recent_until = index, 0.0
 
     def search(self, request: messages.Search) -> Hits:
         """The hits for a query."""
@@ -51,18 +57,16 @@ class Service:
 
     def related(self, words: str, k: int) -> list[messages.Word]:
         """The words nearest to those of a text."""
-        return [messages.Word(**found._asdict()) for found in self._latest().related(words, k)]
+        return [messages.Word(**found._asdict()) for found in self._for_words().related(words, k)]
 
     def suggest(self, query: str) -> messages.Suggestion:
         """A query with its spelling corrected."""
-        return messages.Suggestion(suggestion=self._latest().suggest(query))
+        return messages.Suggestion(suggestion=self._for_words().suggest(query))
 
     def info(self) -> messages.Info:
-        """What the index offers. `Index.info` is slow and has paths, so a part of it is kept."""
+        """What the index offers: a part of `Index.info`, as the whole has paths in it."""
         index = self._latest()
-        with self._refreshing:
-            self._info = self._info or messages.Info(**index.info(), meaning=default_meaning(index))
-            return self._info
+        return messages.Info(**self._described(), meaning=default_meaning(index))
 
     def health(self) -> messages.Health:
         """Whether the latest commit is the one that answers."""
@@ -121,6 +125,19 @@ class Service:
                     log.warning("Answering from an earlier commit: %s", error)
                 self._stale = True
         return self._index
+
+    def _described(self) -> dict[str, Any]:
+        with self._refreshing:
+            self._info = self._info or self._index.info()
+            return self._info
+
+    def _for_words(self) -> Index:
+        """A recent commit. Listing a large index's words for every one would take all our time."""
+        if monotonic() >= self._recent_until:
+            self._recent = copy(self._latest())  # which stays at this commit
+            lag = min(self._described()["tokens"] // TOKENS_PER_SECOND_OF_LAG, _MOST_LAG)
+            self._recent_until = monotonic() + lag
+        return self._recent
 
 
 def is_short(query: str) -> bool:

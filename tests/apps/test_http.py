@@ -8,7 +8,7 @@ import pytest
 from fastapi.testclient import TestClient
 
 from nearword import Index
-from nearword.apps import http
+from nearword.apps import http, service
 from nearword.apps.access import Access
 from nearword.apps.service import Service
 
@@ -172,6 +172,12 @@ def test_a_bad_change_changes_nothing(writer, copy, body, status):
     assert (copy / "nearword.json").read_bytes() == before
 
 
+def test_broken_json_is_placed(writer):
+    headers = {"Content-Type": "application/json"}
+    response = writer.post("/documents", content='{"add": ?}', headers=headers)
+    assert "not JSON at character 8" in response.json()["detail"]
+
+
 def test_odd_values_come_back_as_json(writer):
     body = '{"add": [{"id": "a", "text": "quokka \\ud800", "n": NaN, "big": 1' + "0" * 30 + "}]}"
     writer.post("/documents", content=body, headers={"Content-Type": "application/json"})
@@ -184,6 +190,21 @@ def test_another_writers_commits_are_picked_up(writer, copy, index):
     Index.open(copy).add([{"id": "new", "text": "quokka"}])
     assert ids(writer.get("/search?q=quokka")) == ["new"]
     assert writer.get("/info").json()["documents"] == len(index) + 1
+
+
+def test_only_a_large_indexs_words_lag_behind_its_commits(writer, monkeypatch):
+    def suggestion():
+        return writer.get("/suggest?q=quokak").json()["suggestion"]
+
+    assert suggestion() is None
+    writer.post("/documents", json={"add": [{"id": "new", "text": "quokka"}]})
+    monkeypatch.setattr(service, "TOKENS_PER_SECOND_OF_LAG", 1)
+    assert suggestion() == "quokka"
+    writer.delete("/document?id=new")
+    assert suggestion() == "quokka" and ids(writer.get("/search?q=quokka")) == []
+    later = service.monotonic() + 61
+    monkeypatch.setattr(service, "monotonic", lambda: later)
+    assert suggestion() is None
 
 
 def test_a_damaged_commit_leaves_the_last_one_answering(writer, copy, folder, caplog):
@@ -199,9 +220,9 @@ def test_a_damaged_commit_leaves_the_last_one_answering(writer, copy, folder, ca
 def test_costly_requests_queue_apart_and_the_queue_has_an_end(index, monkeypatch):
     app, release, similar = http.create_app(index), threading.Event(), Service.similar
 
-    def held_up(service, request):
+    def held_up(self, request):
         release.wait(60)
-        return similar(service, request)
+        return similar(self, request)
 
     async def flood():
         async with httpx.AsyncClient(transport=httpx.ASGITransport(app), base_url=URL) as client:

@@ -39,7 +39,7 @@ def test_the_command_serves_a_real_client_and_follows_commits(copy, index):
 
 def test_a_long_file_is_found_by_its_passage_and_read_in_parts(index):
     server, whole = create_server(index), index.get("log.txt").text
-    hit = call(server, "search", query="albatross").structured_content["hits"][0]
+    hit = call(server, "search", query="albatross", meaning=0).structured_content["hits"][0]
     assert "albatross" in hit["text"] and len(hit["text"]) <= 2000 and hit["line"] == 4001
     parts, offset = [], 0
     while offset is not None:

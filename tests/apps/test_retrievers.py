@@ -24,7 +24,7 @@ def test_langchain_gets_the_hits_however_it_calls(index):
 
 
 def test_langchain_chains_get_a_long_files_passage(index):
-    retriever = langchain.NearwordRetriever(index=index, k=1)
+    retriever = langchain.NearwordRetriever(index=index, k=1, ranker="bm25")
     inputs = {"context": retriever | (lambda found: found[0]), "question": RunnablePassthrough()}
     chain = inputs | PromptTemplate.from_template("{context}\n{question}")
     prompt = chain.invoke("albatross?").text
