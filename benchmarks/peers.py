@@ -72,7 +72,7 @@ class Bm25s:
         ids = np.array(json.loads((folder / "ids.json").read_text()), object)
 
         def search(queries):
-            tokens = self.tokens(queries, return_ids=False)
+            tokens = [terms or [""] for terms in self.tokens(queries, return_ids=False)]
             rows, scores = model.retrieve(tokens, k=k, show_progress=False, n_threads=1)
             return list(zip(ids[rows], scores, strict=True))
 

@@ -31,9 +31,7 @@ COLLECTIONS = "cranfield", "med"
 LOSSES = "negative", "hierarchical", "nce", "hinge", "softmax"
 ROWS = {
     **{f"{m}/{loss}": {"model": m, "loss": loss} for m in ("skipgram", "cbow") for loss in LOSSES},
-    # This loss can diverge at the higher rates that suit the others.
-    **{f"{m}/hinge": {"model": m, "loss": "hinge", "rate": 0.025} for m in ("skipgram", "cbow")},
-    "glove": {"model": "glove", "window": 10},
+    "glove": {"model": "glove"},
     **{f"svd/{w}": {"model": "svd", "weighting": w} for w in ("ppmi", "coals", "log", "raw")},
     "lsa": {"model": "lsa"},
     **{

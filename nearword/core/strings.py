@@ -7,7 +7,7 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 
-from nearword.arrays import Array, Bytes, Ids, Ints, read_only
+from nearword.arrays import Array, Bytes, Ids, Ints, offsets_of, read_only
 from nearword.core.jit import inlined, intrinsic, kernel
 from nearword.core.lanes import prefetch
 
@@ -106,6 +106,22 @@ def intern(strings: Sequence[str]) -> tuple[StringTable, Ids]:
     return interner.table(), numbers
 
 
+def merged_order(sorted_tables: Sequence[tuple[StringTable, Ids]]) -> Ids:
+    """The order of several tables' strings, numbered end to end, given the order within each."""
+    if len(sorted_tables) == 1:
+        return sorted_tables[0][1]
+    tables = [table for table, _ in sorted_tables]
+    firsts, bases = offsets_of([t.size for t in tables]), offsets_of([len(t.data) for t in tables])
+    data = np.concatenate([np.empty(0, np.uint8), *(table.data for table in tables)])
+    starts = np.concatenate([bases[:0], *(t.offsets[:-1] + bases[n] for n, t in enumerate(tables))])
+    order = np.empty(0, np.uint32)
+    for number in np.argsort(np.diff(firsts)):  # the small ones first, so few are moved often
+        more = sorted_tables[number][1] + np.uint32(firsts[number])
+        earlier, order = order, np.empty(len(order) + len(more), np.uint32)
+        _merge(data, starts, earlier, more, order)
+    return order
+
+
 def _joined(strings: Sequence[str]) -> Bytes:
     text = "\0".join(strings).encode(errors="surrogatepass")
     if text.count(0) > max(len(strings) - 1, 0):  # 0xFF is in no UTF-8, so this matches nothing
@@ -168,6 +184,20 @@ def _find(data: Bytes, offsets: Ints, slots: Ids, text: Bytes, found: Ints) -> N
             size += 1
         found[i] = np.int64(slots[_slot(data, offsets, slots, text, start, size)]) - 1
         start += size + 1
+
+
+@kernel
+def _merge(data: Bytes, starts: Ints, left: Ids, right: Ids, order: Ids) -> None:
+    taken = 0
+    for at in range(len(order)):
+        from_left = at - taken == len(right)
+        if taken < len(left) and not from_left:
+            a, b = starts[left[taken]], starts[right[at - taken]]
+            while data[a] and data[a] == data[b]:  # UTF-8 sorts as the strings do
+                a, b = a + 1, b + 1
+            from_left = data[a] < data[b]
+        order[at] = left[taken] if from_left else right[at - taken]
+        taken += from_left
 
 
 @kernel

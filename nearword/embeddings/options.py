@@ -18,6 +18,7 @@ PROBABILITY_LOSSES = get_args(ProbabilityLoss)
 SAMPLING_LOSSES = ("negative", "nce", "hinge")
 DEFAULT_DIM = 100
 DEFAULT_WINDOW = 5
+GLOVE_WINDOW = 10
 CUDA_MAX_DIM = 512
 
 _WORD2VEC = ("skipgram", "cbow")

@@ -5,7 +5,7 @@ from importlib import import_module
 
 import numpy as np
 
-from nearword.embeddings.options import DEFAULT_DIM, DEFAULT_WINDOW, TrainingOptions
+from nearword.embeddings.options import DEFAULT_DIM, DEFAULT_WINDOW, GLOVE_WINDOW, TrainingOptions
 from nearword.embeddings.phrases import learn_phrases
 from nearword.embeddings.schedule import report_losses
 from nearword.embeddings.vectors import WordVectors
@@ -30,7 +30,8 @@ _TRAINERS = {
 def train(stream: TokenStream, options: TrainingOptions) -> Weights:
     """A vector for each entry of the vocabulary. `min_count` and `phrases` are the caller's job."""
     check_device(options)
-    options = options.with_defaults(dim=DEFAULT_DIM, window=DEFAULT_WINDOW)
+    window = GLOVE_WINDOW if options.model == "glove" else DEFAULT_WINDOW
+    options = options.with_defaults(dim=DEFAULT_DIM, window=window)
     if not len(stream.tokens):
         return Weights(np.zeros((len(stream.vocabulary), options.dim or 0), np.float32))
     module, name = _TRAINERS[options.model]

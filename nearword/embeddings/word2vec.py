@@ -52,7 +52,7 @@ def train_word2vec(stream: TokenStream, options: TrainingOptions) -> Weights:
         negative=5,
         sample=1e-3,
         epochs=int(np.clip(2e6 / size, 5, 50)),
-        rate=0.075 if options.model == "cbow" else 0.025,
+        rate=0.075 if options.model == "cbow" and options.loss != "hinge" else 0.025,
     )
     model = new_word2vec(stream.counts, options)
     if options.device == "cuda":

@@ -179,7 +179,7 @@ class _Builder:
                 *renumber(stream.tokens, stream.starts, word_terms, languages), terms.size
             )
 
-        inverted = self._scanner.run(postings)
+        inverted, ids = self._scanner.run(postings), list(self._places)
         yield from {
             "stream.words": stream.tokens,
             "stream.starts": stream.starts,
@@ -187,7 +187,8 @@ class _Builder:
             "stream.word_terms": word_terms,
             "first_rows": offsets_of(self._row_counts),
             "spans": np.array(self._spans, np.uint32).reshape(-1, 2),
-            **string_arrays("ids", intern(list(self._places))[0]),
+            "id_order": np.array(sorted(range(len(ids)), key=ids.__getitem__), np.uint32),
+            **string_arrays("ids", intern(ids)[0]),
             **string_arrays("words", words),
             **string_arrays("terms", terms),
         }.items()

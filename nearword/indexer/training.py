@@ -80,7 +80,9 @@ def _learn(stream: TokenStream, options: TrainingOptions) -> tuple[Floats, bool]
     options = options.with_defaults(dim=DEFAULT_DIM, window=DEFAULT_WINDOW)
     if options.model in ("skipgram", "cbow"):
         epochs = int(np.clip(TOKEN_VISITS / max(len(stream.tokens), 1), 2, 50))
-        options = options.with_defaults(epochs=epochs, rate=0.05)
+        options = options.with_defaults(
+            epochs=epochs, rate=None if options.loss == "hinge" else 0.05
+        )
     weights = train(stream, options)
     both = weights.vectors if weights.contexts is None else weights.vectors + weights.contexts
     return both, weights.reproducible

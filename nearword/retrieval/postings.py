@@ -1,12 +1,11 @@
 """Walking postings: terms' statistics, and their scores."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
 from nearword.arrays import Array, Bools, Floats, Ids, Ints
-from nearword.core.jit import inlined, kernel
+from nearword.core.jit import kernel
 from nearword.store.snapshot import Placed, Snapshot
 
 
@@ -49,22 +48,15 @@ def add_postings(placed: Placed, terms: Ints, weights: Floats, table: Floats, su
     _add_postings(*placed.segment.postings, table, terms, weights, sums[placed.rows])
 
 
-@inlined
-def accumulate(
-    starts: Ints, rows: Ids, codes: Array, table: Floats, term: int, weight: Any, sums: Floats
-) -> None:
-    """`add_postings` for one term, inside a kernel."""
-    if term >= 0 and weight != 0:
-        for at in range(np.uint64(starts[term]), np.uint64(starts[term + 1])):
-            sums[rows[at]] += weight * table[codes[at]]
-
-
 @kernel
 def _add_postings(
     starts: Ints, rows: Ids, codes: Array, table: Floats, terms: Ints, weights: Floats, sums: Floats
 ) -> None:
-    for at in range(len(terms)):
-        accumulate(starts, rows, codes, table, terms[at], weights[at], sums)
+    for at, term in enumerate(terms):
+        weight = weights[at]
+        if term >= 0 and weight != 0:
+            for posting in range(np.uint64(starts[term]), np.uint64(starts[term + 1])):
+                sums[rows[posting]] += weight * table[codes[posting]]
 
 
 @kernel

@@ -31,7 +31,7 @@ class Query:
     def of(cls, snapshot: Snapshot, text: str, scope: Bools | None = None) -> "Query":
         """Analyse a text. With a `scope`, terms that occur only in other rows count as unknown."""
         sequence = snapshot.analyzer.query_terms(text)
-        counts = Counter(sequence)
+        counts = count_terms(sequence)
         terms = list(counts)
         numbers = find_terms(snapshot, terms)
         statistics = term_statistics(snapshot, numbers, len(terms))
@@ -52,6 +52,12 @@ class Query:
     def mean_length(self) -> float:
         """The mean length of the collection's rows."""
         return mean_length(self.rows, self.length)
+
+
+def count_terms(sequence: list[str]) -> dict[str, int]:
+    """How often each term occurs. Few queries repeat one, and a `Counter` is slow to make."""
+    once = dict.fromkeys(sequence, 1)
+    return once if len(once) == len(sequence) else Counter(sequence)
 
 
 def mean_length(rows: int, length: int) -> float:

@@ -1,18 +1,21 @@
-"""The best k documents. A document ranks by its best row; ties go to the greater id."""
+"""The best k documents. A document ranks by its best row; ties go to the greater id.
+
+A row's score and its place in id order make one 64-bit key, so ranking is just sorting numbers.
+"""
 
 from typing import Any, NamedTuple
 
 import numpy as np
-from llvmlite import ir
-from numba import types
 
-from nearword.arrays import Array, Bools, Bytes, Floats, Ids, Ints, read_only
-from nearword.core.jit import inlined, intrinsic, kernel
-from nearword.retrieval.postings import accumulate
+from nearword.arrays import Array, Bools, Floats, Ids, Ints, read_only
+from nearword.core.bits import STRIDE, bits_of, float_of, lowest_bit, reaching
+from nearword.core.jit import inlined, kernel
 from nearword.store.snapshot import Layout, Placed
 
-_STRIDE = 32  # scores compared with the bar at once
+_BLOCK = 8192  # rows whose sums are made at once, so that they stay in the nearest cache
 _SMALLEST = np.finfo(np.float32).tiny
+_U32, _U64 = np.uint32, np.uint64
+_SIGN = _U32(2**31)
 
 
 class Ranking(NamedTuple):
@@ -24,17 +27,15 @@ class Ranking(NamedTuple):
 
 
 class Leaders:
-    """For each of some queries, a heap of the best documents so far, with the worst on top."""
+    """For each of some queries, the keys of the best documents so far."""
 
     def __init__(self, layout: Layout, queries: int, k: int) -> None:
-        self._layout = layout
-        shape = queries, max(1, min(k, len(layout.first_rows) - 1))
-        self._heaps = np.empty(shape, np.float32), np.empty(shape, np.uint32)
-        self._sizes = np.zeros(queries, np.int64)
+        self._layout, self._k = layout, max(1, min(k, len(layout.ids)))
+        self._keys = np.zeros((queries, self._k), np.uint64)  # 0 where there is none
 
     def offer(self, scores: Floats, allowed: Bools) -> "Leaders":
         """Consider every allowed row, for the one query."""
-        _offer_all(scores, read_only(allowed), *self._layout, *self._heaps, self._sizes)
+        _offer_all(scores, read_only(allowed), *self._layout[:3], self._keys[0])
         return self
 
     def offer_postings(
@@ -47,24 +48,24 @@ class Leaders:
         allowed: Bools,
     ) -> None:
         """For each query, add up its terms' postings in a segment and consider the rows found."""
-        sums = np.empty(placed.segment.rows, np.float32)
-        postings = *placed.segment.postings, table, terms, weights, ends
-        leaders = *self._layout, *self._heaps, self._sizes
-        _offer_postings(*postings, sums, placed.rows.start, allowed, *leaders)
+        queries, rows = (table, terms, weights, ends), (placed.rows.start, placed.rows.stop)
+        _offer_postings(
+            *placed.segment.postings, *queries, *rows, allowed, *self._layout[:3], self._keys
+        )
 
     def rankings(self) -> list[Ranking]:
         """The result for each query."""
-        scores, rows = self._heaps
-        size = _sort(*self._layout, scores, rows, self._sizes)
-        joined = np.empty(size, np.uint8)
-        _name(*self._layout, rows, self._sizes, joined)
-        ids, first, rankings = str(joined.data, "utf-8").split("\0"), 0, []
-        for query, count in enumerate(self._sizes.tolist()):
-            rankings.append(
-                Ranking(ids[first : first + count], scores[query, :count], rows[query, :count])
-            )
-            first += count
-        return rankings
+        first_rows, owners, _, by_place, ids = self._layout
+        keys, k = self._keys, self._k
+        keys.sort()
+        scores, found = np.empty(keys.shape, np.float32), np.zeros((2, *keys.shape), np.uint32)
+        sizes = np.zeros(len(keys), np.int64)
+        _unpack(keys, first_rows, owners, by_place, scores, found, sizes)
+        named = ids.take(found[0]).tolist() if len(ids) else [[]] * len(keys)
+        return [
+            Ranking(*row) if size == k else Ranking(*(part[:size] for part in row))
+            for size, *row in zip(sizes.tolist(), named, scores, found[1], strict=True)
+        ]
 
 
 def merged(rankings: list[Ranking], k: int) -> Ranking:
@@ -79,184 +80,148 @@ def merged(rankings: list[Ranking], k: int) -> Ranking:
     return Ranking([ids[at] for at in order], scores[order], passages[order])
 
 
-@intrinsic
-def _reaching(_: Any, scores: Any, at: Any, bar: Any) -> Any:
-    """A bit for each of `_STRIDE` scores: whether it is at least `bar`."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        kind, place = ir.VectorType(ir.FloatType(), _STRIDE), ir.IntType(32)
-        data = context.make_array(signature.args[0])(context, builder, args[0]).data
-        values = builder.load(
-            builder.bitcast(builder.gep(data, [args[1]]), kind.as_pointer()), align=4
-        )
-        one = builder.insert_element(kind(None), args[2], place(0))
-        bars = builder.shuffle_vector(one, one, ir.VectorType(place, _STRIDE)(None))
-        bits = builder.bitcast(builder.fcmp_ordered(">=", values, bars), ir.IntType(_STRIDE))
-        return builder.zext(bits, ir.IntType(64))
-
-    return types.int64(scores, types.int64, types.float32), emit
-
-
-@intrinsic
-def _lowest_bit(_: Any, bits: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.cttz(args[0], ir.IntType(1)(1))
-
-    return types.int64(types.int64), emit
+@inlined
+def _key(score: Any, place: Any) -> Any:
+    bits = bits_of(score) if score != 0 else _U32(0)  # -0 ties with 0
+    return _U64(_U32(~bits) if bits & _SIGN else bits | _SIGN) << _U64(32) | _U64(place)
 
 
 @inlined
-def _worse(layout: Any, score: Any, row: Any, other_score: Any, other_row: Any) -> Any:
-    if score != other_score:
-        return score < other_score
-    _, owners, data, offsets = layout
-    at, other = offsets[owners[row]], offsets[owners[other_row]]
-    while data[at] and data[at] == data[other]:  # UTF-8 sorts as the strings do
-        at, other = at + 1, other + 1
-    return data[at] < data[other]
+def _score(key: Any) -> Any:
+    bits = _U32(key >> _U64(32))
+    return float_of(_U32(bits ^ _SIGN) if bits & _SIGN else _U32(~bits))
 
 
 @inlined
-def _sink(layout: Any, scores: Floats, rows: Ids, size: int, score: Any, row: Any) -> None:
-    """Put an entry in the place of the heap's top."""
-    at, child = 0, 1
-    while child < size:
-        if child + 1 < size:
-            child += _worse(layout, scores[child + 1], rows[child + 1], scores[child], rows[child])
-        if not _worse(layout, scores[child], rows[child], score, row):
-            break
-        scores[at], rows[at] = scores[child], rows[child]
-        at, child = child, 2 * child + 1
-    scores[at], rows[at] = score, row
+def _select(keys: Array, size: int, k: int) -> None:
+    """Bring the k greatest keys to the front, the least of them last: quickselect, unbranched."""
+    low, high, chance = 0, size - 1, _U64(size)
+    while low < high:
+        chance = chance * _U64(6364136223846793005) + _U64(1442695040888963407)
+        picked = low + np.int64((chance >> _U64(32)) * _U64(high - low + 1) >> _U64(32))
+        pivot, keys[picked], border = keys[picked], keys[high], _U64(low)
+        for at in range(_U64(low), _U64(high)):
+            key = keys[at]
+            keys[at], keys[border] = keys[border], key
+            border += _U64(key > pivot)
+        split = np.int64(border)
+        keys[high], keys[split] = keys[split], pivot
+        low, high = split + 1 if split < k else low, split - 1 if split >= k - 1 else high
 
 
 @inlined
-def _rise(layout: Any, scores: Floats, rows: Ids, at: int, score: Any, row: Any) -> None:
-    """Put an entry at the heap's end."""
-    while at and _worse(layout, score, row, scores[(at - 1) >> 1], rows[(at - 1) >> 1]):
-        scores[at], rows[at] = scores[(at - 1) >> 1], rows[(at - 1) >> 1]
-        at = (at - 1) >> 1
-    scores[at], rows[at] = score, row
-
-
-@inlined
-def _offer(
+def _collect(
     values: Floats,
     offset: int,
-    floor: Any,
     allowed: Bools,
     layout: Any,
-    scores: Floats,
-    rows: Ids,
+    k: int,
+    pool: Array,
     size: int,
-) -> int:
-    """Consider rows from `offset` on that score at least `floor`. Returns the heap's size."""
-    first_rows, owners = layout[0], layout[1]
+    bar: Any,
+) -> tuple[int, Any]:
+    """Pool the documents that reach the bar, which rises whenever the pool is cut back to k."""
+    first_rows, owners, places = layout
     split, done = len(owners) >= len(first_rows), 0
-    bar = scores[0] if size == len(scores) else floor
-    for first in range(0, len(values), _STRIDE):
+    for first in range(0, len(values), STRIDE):
         left = len(values) - first
-        bits = _reaching(values, first, bar) if left >= _STRIDE else (1 << left) - 1
+        bits = reaching(values, first, bar) if left >= STRIDE else (1 << left) - 1
         while bits:
-            best = first + _lowest_bit(bits)
+            best = first + lowest_bit(bits)
             bits &= bits - 1
-            if best < done or not (values[best] >= bar and allowed[offset + best]):
+            if best < done or not (values[_U64(best)] >= bar and allowed[_U64(offset + best)]):
                 continue
             if split:  # the document's earlier rows fell short, so its best is from here on
                 done = first_rows[owners[offset + best] + 1] - offset
                 for at in range(best + 1, done):
                     if values[at] > values[best] and allowed[offset + at]:
                         best = at
-            score, row = values[best], np.uint32(offset + best)
-            if size < len(scores):
-                _rise(layout, scores, rows, size, score, row)
-                size += 1
-            elif _worse(layout, scores[0], rows[0], score, row):
-                _sink(layout, scores, rows, size, score, row)
-            bar = scores[0] if size == len(scores) else floor
-    return size
+            pool[_U64(size)] = _key(values[_U64(best)], places[_U64(offset + best)])
+            size += 1
+            if size == len(pool):
+                _select(pool, size, k)
+                size, bar = k, _score(pool[k - 1])
+    return size, bar
+
+
+@inlined
+def _keep(pool: Array, size: int, leaders: Array) -> None:
+    if size > len(leaders):
+        _select(pool, size, len(leaders))
+    for at in range(min(size, len(leaders))):
+        leaders[at] = pool[at]
 
 
 @kernel
 def _offer_all(
-    values: Floats,
-    allowed: Bools,
-    first_rows: Ints,
-    owners: Ids,
-    data: Bytes,
-    offsets: Ints,
-    scores: Floats,
-    rows: Ids,
-    sizes: Ints,
+    values: Floats, allowed: Bools, first_rows: Ints, owners: Ids, places: Ids, leaders: Array
 ) -> None:
-    layout, floor = (first_rows, owners, data, offsets), np.float32(-np.inf)
-    sizes[0] = _offer(values, 0, floor, allowed, layout, scores[0], rows[0], sizes[0])
+    pool, layout = np.empty(2 * len(leaders) + 8, np.uint64), (first_rows, owners, places)
+    size, _ = _collect(values, 0, allowed, layout, len(leaders), pool, 0, np.float32(-np.inf))
+    _keep(pool, size, leaders)
 
 
 @kernel
 def _offer_postings(
     starts: Ints,
-    posting_rows: Ids,
+    rows: Ids,
     codes: Array,
     table: Floats,
     terms: Ints,
     weights: Floats,
     ends: Ints,
-    sums: Floats,
     offset: int,
+    stop: int,
     allowed: Bools,
     first_rows: Ints,
     owners: Ids,
-    data: Bytes,
-    offsets: Ints,
-    scores: Floats,
-    rows: Ids,
-    sizes: Ints,
+    places: Ids,
+    leaders: Array,
 ) -> None:
-    layout = first_rows, owners, data, offsets
-    for query in range(len(sizes)):
-        for row in range(len(sums)):
-            sums[row] = 0
-        for at in range(ends[query], ends[query + 1]):
-            accumulate(starts, posting_rows, codes, table, terms[at], weights[at], sums)
-        heap = scores[query], rows[query]
-        sizes[query] = _offer(
-            sums, offset, _SMALLEST, allowed, layout, heap[0], heap[1], sizes[query]
-        )
+    k, layout = leaders.shape[1], (first_rows, owners, places)
+    pool, cursors = np.empty(2 * k + 8, np.uint64), np.empty(len(terms), np.uint64)
+    room = np.empty(stop - offset, np.float32)
+    for at, term in enumerate(terms):
+        cursors[at] = starts[max(term, 0)]
+    for query in range(len(leaders)):
+        size, bar, low = 0, _SMALLEST, offset
+        for key in leaders[query]:  # those from earlier segments
+            pool[size] = key
+            size += key != 0
+        while low < stop:
+            high = first_rows[owners[min(low + _BLOCK, stop) - 1] + 1]  # whole documents
+            sums, base, limit = room[: high - low], _U64(low - offset), _U64(high - offset)
+            for row in range(len(sums)):
+                sums[row] = 0
+            for at in range(ends[query], ends[query + 1]):
+                posting, end, weight = cursors[at], _U64(starts[terms[at] + 1]), weights[at]
+                while posting < end and rows[posting] < limit:
+                    sums[max(_U64(rows[posting]), base) - base] += weight * table[codes[posting]]
+                    posting += _U64(1)
+                cursors[at] = posting
+            size, bar = _collect(sums, low, allowed, layout, k, pool, size, bar)
+            low = high
+        _keep(pool, size, leaders[query])
 
 
 @kernel
-def _sort(
+def _unpack(
+    keys: Array,
     first_rows: Ints,
     owners: Ids,
-    data: Bytes,
-    offsets: Ints,
+    by_place: Ids,
     scores: Floats,
-    rows: Ids,
+    found: Ids,
     sizes: Ints,
-) -> int:
-    """Turn each heap into a list, the best first. Returns the size of all of their ids."""
-    layout, total = (first_rows, owners, data, offsets), 0
-    for query, size in enumerate(sizes):
-        ranked, ranked_rows = scores[query], rows[query]
-        for last in range(size - 1, -1, -1):
-            score, row = ranked[0], ranked_rows[0]
-            _sink(layout, ranked, ranked_rows, last, ranked[last], ranked_rows[last])
-            ranked[last], ranked_rows[last] = score, row
-            total += offsets[owners[row] + 1] - offsets[owners[row]]
-    return total
-
-
-@kernel
-def _name(
-    first_rows: Ints, owners: Ids, data: Bytes, offsets: Ints, rows: Ids, sizes: Ints, joined: Bytes
 ) -> None:
-    """Write out the ids of the rows' documents, and number each row within its document."""
-    written = np.uint64(0)
-    for query, size in enumerate(sizes):
-        for rank in range(size):
-            document = owners[rows[query, rank]]
-            rows[query, rank] -= first_rows[document]
-            for at in range(np.uint64(offsets[document]), np.uint64(offsets[document + 1])):
-                joined[written] = data[at]
-                written += np.uint64(1)
+    """From ascending keys, each hit's score, document and passage."""
+    for query in range(len(keys)):
+        for rank in range(keys.shape[1]):
+            key = keys[query, keys.shape[1] - 1 - rank]
+            if key:
+                document = row = by_place[_U32(key)]
+                if len(owners) >= len(first_rows):
+                    document = owners[row]
+                    found[1, query, rank] = row - first_rows[document]
+                scores[query, rank], found[0, query, rank] = _score(key), document
+                sizes[query] += 1

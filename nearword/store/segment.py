@@ -61,6 +61,18 @@ class Segment:
         return ids
 
     @cached_property
+    def id_strings(self) -> Array:
+        """The ids again, ready to be handed out."""
+        return np.fromiter(self.ids.strings(), object, self.documents)
+
+    @cached_property
+    def id_order(self) -> Ids:
+        """The documents, by ascending id."""
+        order = self.part.array("id_order", np.uint32, self.documents, below=self.documents)
+        self.part.require(np.bincount(order, minlength=self.documents).all(), "id_order")
+        return order
+
+    @cached_property
     def first_rows(self) -> Ints:
         """Where each document's rows start."""
         first_rows = self.part.offsets("first_rows", self.documents, self.rows)

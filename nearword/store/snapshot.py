@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
-from nearword.arrays import Array, Bools, Bytes, Ids, Ints, offsets_of, read_only
+from nearword.arrays import Array, Bools, Ids, Ints, offsets_of, ranges, read_only
 from nearword.core.memo import Memo
+from nearword.core.strings import merged_order
 from nearword.errors import StoreError, UnknownDocumentError
 from nearword.store.directory import Directory
 from nearword.store.manifest import Manifest, SegmentEntry
@@ -52,12 +53,13 @@ class Placed:
 
 
 class Layout(NamedTuple):
-    """Which rows make which document, and the ids that break ties between documents."""
+    """Which rows make which document, and the order that breaks ties between them."""
 
     first_rows: Ints
     owners: Ids
-    id_data: Bytes
-    id_offsets: Ints
+    places: Ids  # of each row, when rows are in the order of their documents' ids
+    by_place: Ids
+    ids: Array  # of strings
 
 
 class Snapshot:
@@ -141,10 +143,17 @@ class Snapshot:
         """Which rows make which document."""
         segments = [placed.segment for placed in self.segments]
         sizes = self.join([np.diff(segment.first_rows) for segment in segments], np.int64)
-        id_sizes = self.join([np.diff(segment.ids.offsets) for segment in segments], np.int64)
-        id_data = self.join([each.ids.data[: each.ids.offsets[-1]] for each in segments], np.uint8)
+        first_rows, order = offsets_of(sizes), merged_order([(s.ids, s.id_order) for s in segments])
         owners = np.arange(self.numbered, dtype=np.uint32).repeat(sizes)
-        return Layout(offsets_of(sizes), owners, id_data, offsets_of(id_sizes))
+        by_place = (
+            order
+            if self.rows == self.numbered
+            else ranges(first_rows[order], first_rows[order + 1])
+        )
+        places = np.zeros(self.rows, np.uint32)
+        places[by_place] = np.arange(self.rows)
+        ids = self.join([segment.id_strings for segment in segments], object)
+        return Layout(first_rows, owners, places, by_place.astype(np.uint32), ids)
 
     @staticmethod
     def join(arrays: Sequence[Array], dtype: Any) -> Array:

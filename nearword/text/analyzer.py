@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 import msgspec
@@ -57,7 +58,7 @@ class Analyzer(msgspec.Struct, frozen=True, dict=True):
             if votes.count(max(votes)) == 1 and max(votes) < len(words):
                 stops = self.stops[votes.index(max(votes))]
                 words = [word for word in words if word not in stops]
-        return [term for word in words for term in known[word]]
+        return list(chain.from_iterable(map(known.__getitem__, words)))
 
     @cached_property
     def _known(self) -> "_KnownWords":

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
-_ASCII_WORD = re.compile(r"[a-z0-9]+")
+_ASCII_FOLDS = bytes(ord(c.lower() if c.isalnum() else " ") for c in map(chr, range(128))) * 2
 # Every ASCII character but a letter or a digit ends a word, so text can be cut there first.
 _RUN = re.compile(r"[^\x00-/:-@\[-`{-\x7f]+")
 _PLAIN_BELOW = "\u0530"  # Latin, Greek and Cyrillic letters, which need only folding
@@ -21,7 +21,7 @@ def split_words(text: str) -> list[str]:
     Marks stay in their word. Scripts that use no spaces give each character and each pair.
     """
     if text.isascii():
-        return _ASCII_WORD.findall(text.lower())
+        return text.encode().translate(_ASCII_FOLDS).decode().split()
     if text.isalpha() and max(text) < _PLAIN_BELOW and unicodedata.is_normalized("NFKC", text):
         folded = text.casefold()
         if folded.isalpha():

@@ -2,8 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nearword.arrays import offsets_of, read_only
-from nearword.core.strings import intern
+from nearword.arrays import offsets_of
 from nearword.retrieval.topk import Leaders
 from nearword.store.snapshot import Layout
 
@@ -16,8 +15,9 @@ def test_top_k_is_a_sort_of_each_documents_best_row(seed, documents, k, most_row
     owners = np.arange(documents, dtype=np.uint32).repeat(sizes)
     scores = (random.integers(-3, 4, len(owners)) / 2).astype(np.float32)  # full of ties
     allowed = random.random(len(owners)) < random.random() + 0.1
-    table, first_rows = intern(ids)[0], offsets_of(sizes)
-    layout = Layout(*map(read_only, (first_rows, owners, table.data, table.offsets)))
+    first_rows, by_place = offsets_of(sizes), np.argsort(np.array(ids)[owners]).astype(np.uint32)
+    places = np.argsort(by_place).astype(np.uint32)
+    layout = Layout(first_rows, owners, places, by_place, np.array(ids, object))
 
     best = {}
     for row in np.flatnonzero(allowed):

@@ -1,6 +1,5 @@
 """Rankers that match terms: TF-IDF and BM25."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar
@@ -11,7 +10,7 @@ from msgspec import Meta
 from nearword.arrays import Array, Bools, Floats, Ids, Ints
 from nearword.core.jit import kernel
 from nearword.retrieval.postings import add_postings, find_terms, term_statistics
-from nearword.retrieval.query import mean_length
+from nearword.retrieval.query import count_terms, mean_length
 from nearword.retrieval.scoring import TermRanker, Work
 from nearword.retrieval.topk import Leaders, Ranking
 from nearword.store.snapshot import Placed, Snapshot
@@ -90,7 +89,7 @@ class BM25(TermRanker):
         repeats: list[int] = []
         ends = [0]
         for text in texts:
-            counts = Counter(snapshot.analyzer.query_terms(text))
+            counts = count_terms(snapshot.analyzer.query_terms(text))
             terms += counts
             repeats += counts.values()
             ends.append(len(terms))
