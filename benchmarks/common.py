@@ -63,3 +63,12 @@ def print_table(header, rows) -> None:
     print("\n|", " | ".join(header), "|\n|" + "---|" * len(header), flush=True)
     for row in rows:
         print("|", " | ".join(map(str, row)), "|", flush=True)
+
+
+def run_tables(*tables, on_request=()) -> None:
+    """Print the tables that the command line names, or else all but those made on request."""
+    known = {table.__name__: table for table in (*tables, *on_request)}
+    for name in sys.argv[1:] or [table.__name__ for table in tables]:
+        if name not in known:
+            sys.exit(f"The tables are: {', '.join(known)}")
+        known[name]()

@@ -4,7 +4,6 @@ Indexes are kept in the scratch folder, under a hash of the code that builds the
 """
 
 import hashlib
-import sys
 from functools import cache
 from pathlib import Path
 
@@ -12,7 +11,7 @@ import numpy as np
 import pytrec_eval
 
 import nearword
-from benchmarks.common import NINE, data, print_table, records, scratch, wikipedia
+from benchmarks.common import NINE, data, print_table, records, run_tables, scratch, wikipedia
 from nearword import Index
 
 SEEDS = 1, 2, 3
@@ -25,11 +24,11 @@ STEPS = {
     "BM25": ("bm25", {}),
     "+ skip-gram vectors": ("0.6*bm25 + 0.4*cosine", {"refine": False}),
     "+ refinement": ("0.6*bm25 + 0.4*cosine", {}),
-    "+ neighbour smoothing": ("0.7*smooth(b=0.75, burst=0) + 0.3*cosine", {}),
-    "+ b = 0.5": ("0.7*smooth(burst=0) + 0.3*cosine", {}),
-    "+ burst weights": ("0.7*smooth + 0.3*cosine", {}),
+    "+ neighbour smoothing": ("0.7*smooth(title=0, burst=0, k3=none) + 0.3*cosine", {}),
+    "+ title boost": ("0.7*smooth(burst=0, k3=none) + 0.3*cosine", {}),
+    "+ term weights": ("0.7*smooth + 0.3*cosine", {}),
     "+ word pairs: the default": ("default", {}),
-    "+ feedback": ("0.7*raw(smooth + 0.2*pairs) + 0.3*feedback(default)", {}),
+    "+ feedback": ("0.7*raw(smooth + 0.3*pairs) + 0.3*feedback(default)", {}),
 }
 
 
@@ -154,5 +153,4 @@ def encoder() -> None:
 
 
 if __name__ == "__main__":
-    for table in sys.argv[1:] or ["rankers", "steps", "guards", "languages"]:
-        {each.__name__: each for each in (rankers, steps, guards, languages, encoder)}[table]()
+    run_tables(rankers, steps, guards, languages, on_request=[encoder])

@@ -1,4 +1,4 @@
-"""Speed beside the peers: `python -m benchmarks.speed [search] [start] [lexical] [build] [scale]`."""
+"""Beside the peers: `python -m benchmarks.speed [search] [start] [lexical] [build] [scale]`."""
 
 import multiprocessing
 import statistics
@@ -6,12 +6,13 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
 from benchmarks import peers
-from benchmarks.common import print_table, scratch, seconds
+from benchmarks.common import print_table, run_tables, scratch, seconds
 from benchmarks.workloads import corpus, index_path, queries
 from nearword import Index
 
@@ -98,13 +99,8 @@ def start() -> None:
             [Path(sys.executable).with_name("nearword"), *arguments],
             [sys.executable, "-c", baseline],
         )
-        times = [
-            [
-                seconds(lambda: subprocess.run(command, capture_output=True, check=True))
-                for command in commands
-            ]  # noqa: B023
-            for _ in range(12)
-        ]
+        runs = [partial(subprocess.run, each, capture_output=True, check=True) for each in commands]
+        times = [list(map(seconds, runs)) for _ in range(12)]
         own, theirs = map(statistics.median, zip(*times[1:], strict=True))
         return (
             f"`nearword {arguments[0]}`",
@@ -196,6 +192,4 @@ def scale() -> None:
 
 
 if __name__ == "__main__":
-    tables = {each.__name__: each for each in (search, start, lexical, build, scale)}
-    for table in sys.argv[1:] or tables:
-        tables[table]()
+    run_tables(search, start, lexical, build, scale)

@@ -46,19 +46,19 @@ def blended(index: Reader, share: float) -> Ranker:
     bm25 = index.ranker("bm25")
     if share == 0:
         return bm25  # the default's words may be borrowed from other documents
-    words, meaning, codes = _sides(index)
+    words, meaning, exact = _sides(index)
     words = _scaled(words or [(1, bm25)], 1 - share)
     meaning = _scaled(meaning or [(1, index.ranker("cosine"))], share)
-    return Sum(tuple(meaning if share == 1 else words + meaning + codes))
+    return Sum(tuple(meaning if share == 1 else words + meaning + exact))
 
 
 def _sides(index: Reader) -> tuple[_Parts, _Parts, _Parts]:
-    """The parts of the default ranker that match words, meaning and codes."""
+    """The parts of the default ranker that match words, meaning and exact."""
     default = index.default_ranker
-    words, meaning, codes = sides = _Parts(), _Parts(), _Parts()
+    words, meaning, exact = sides = _Parts(), _Parts(), _Parts()
     for weight, part in default.parts if isinstance(default, Sum) else [(1.0, default)]:
         if weight:
-            side = codes if part.name == "code" else meaning if part.name in _BY_MEANING else words
+            side = exact if part.name == "exact" else meaning if part.name in _BY_MEANING else words
             side.append((weight, part))
     return sides
 

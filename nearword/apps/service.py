@@ -3,9 +3,7 @@
 import threading
 from collections.abc import Callable
 from contextlib import suppress
-from copy import copy
 from functools import partial
-from time import monotonic
 from typing import Any
 
 from nearword.apps import messages
@@ -19,8 +17,6 @@ from nearword.text.words import split_words
 
 SHORT_QUERY = 32  # words
 LIKE_CHARACTERS = 2000
-TOKENS_PER_SECOND_OF_LAG = 10**6
-_MOST_LAG = 60  # seconds
 _CLIENT_ERRORS = UsageError, InputError, NotPreparedError, UnknownDocumentError
 
 
@@ -31,7 +27,6 @@ class Service:
         self._index, self._refreshing = index, threading.Lock()
         self._stale = False
         self._info: dict[str, Any] | None = None
-        self._recent, self._recent_until = index, 0.0
 
     def search(self, request: messages.Search) -> Hits:
         """The hits for a query."""
@@ -57,11 +52,11 @@ class Service:
 
     def related(self, words: str, k: int) -> list[messages.Word]:
         """The words nearest to those of a text."""
-        return [messages.Word(**found._asdict()) for found in self._for_words().related(words, k)]
+        return [messages.Word(**found._asdict()) for found in self._latest().related(words, k)]
 
     def suggest(self, query: str) -> messages.Suggestion:
         """A query with its spelling corrected."""
-        return messages.Suggestion(suggestion=self._for_words().suggest(query))
+        return messages.Suggestion(suggestion=self._latest().suggest(query))
 
     def info(self) -> messages.Info:
         """What the index offers: a part of `Index.info`, as the whole has paths in it."""
@@ -130,14 +125,6 @@ class Service:
         with self._refreshing:
             self._info = self._info or self._index.info()
             return self._info
-
-    def _for_words(self) -> Index:
-        """A recent commit. Listing a large index's words for every one would take all our time."""
-        if monotonic() >= self._recent_until:
-            self._recent = copy(self._latest())  # which stays at this commit
-            lag = min(self._described()["tokens"] // TOKENS_PER_SECOND_OF_LAG, _MOST_LAG)
-            self._recent_until = monotonic() + lag
-        return self._recent
 
 
 def is_short(query: str) -> bool:

@@ -8,7 +8,17 @@ from numba import types
 
 from nearword.arrays import Array, Floats, read_only
 from nearword.core.jit import intrinsic, kernel
-from nearword.core.lanes import _LANES, WIDTH, _address, load, padded, splat, store, totals
+from nearword.core.lanes import (
+    _LANES,
+    WIDTH,
+    _address,
+    load,
+    padded,
+    prefetch,
+    splat,
+    store,
+    totals,
+)
 
 _STEP = 2 * WIDTH  # numbers of a row in one multiply-add
 
@@ -86,6 +96,8 @@ def _scan(codes: Array, scales: Floats, query: Array, step: Any, products: Float
         a = b = c = d = e = f = g = h = splat(np.float32(0))
         for axis in range(0, dim, _STEP):
             at = row * dim + axis
+            for line in range(2):  # as much as one turn reads, from rows that are yet to come
+                prefetch(codes, (row + 4 * WIDTH) * dim + WIDTH * axis + 64 * line)
             a = a + _products(codes, at, query, axis)
             b = b + _products(codes, at + dim, query, axis)
             c = c + _products(codes, at + 2 * dim, query, axis)

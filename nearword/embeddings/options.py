@@ -109,10 +109,11 @@ class TrainingOptions:
             chosen, users = f"--loss {self.loss}", ", ".join(SAMPLING_LOSSES)
         else:
             chosen, users = f"--model {self.model}", ", ".join(_TAKEN_BY[name])
-        return f"{_flag(name)} does not apply to {chosen}; it is for {users}"
+        return f"{flag(name)} does not apply to {chosen}; it is for {users}"
 
 
-def _flag(name: str) -> str:
+def flag(name: str) -> str:
+    """An option's name on the command line."""
     return "--" + name.replace("_", "-")
 
 
@@ -131,4 +132,4 @@ def _check_value(name: str, value: Any) -> None:
     else:
         valid, wanted = isinstance(value, bool), "true or false"
     if not valid:
-        raise UsageError(f"{_flag(name)} must be {wanted}, not {value!r}")
+        raise UsageError(f"{flag(name)} must be {wanted}, not {value!r}")

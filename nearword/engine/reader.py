@@ -17,7 +17,7 @@ from nearword.retrieval.fields import OneOf
 from nearword.retrieval.filters import Filter, Not, all_of, allowed_rows
 from nearword.retrieval.hits import Hits, Setting
 from nearword.retrieval.query import check_text
-from nearword.retrieval.rankers.defaults import default_ranker, offered, resolve
+from nearword.retrieval.rankers.defaults import offered, resolve
 from nearword.retrieval.rankers.lexical import BM25
 from nearword.retrieval.scoring import Ranker
 from nearword.retrieval.where import Where, check_fields, parse_where
@@ -146,7 +146,10 @@ class Reader(ABC):
         setting, corrected, done = self._setting(), "", 0
         check_text(query)
         unknown = _rank_many(setting, [query], 1, BM25(), setting.scope)[0].unknown_words[:10]
-        better = {word: _vocabulary(setting).correction(word) for word in unknown}
+        if not unknown:
+            return None
+        vocabulary = _vocabulary(setting)
+        better = {word: vocabulary.correction(word) for word in unknown}
         for word, start, end in locate_words(query):
             if (correction := better.get(word)) and start >= done:
                 corrected, done = corrected + query[done:start] + correction, end
@@ -156,29 +159,15 @@ class Reader(ABC):
         """The words nearest to those of a text; none if the text has no known word."""
         check_text(words)
         _check_k(k)
-        vectors = self.word_vectors()
-        known = (
-            [words] if words in vectors else [w for w, _, _ in locate_words(words) if w in vectors]
-        )
-        rows = sorted({vectors.row(word) for word in known})
-        nearest = vectors.nearest(vectors.directions[rows].sum(axis=0), k + len(rows))
-        return [found for found in nearest if vectors.row(found.word) not in rows][:k]
+        return _vocabulary(self._with_vectors()).related(words, k)
 
     def word_vectors(self) -> "WordVectors":
         """The vectors of the terms that documents hold, each under its commonest spelling."""
-        setting = self._setting()
-        resolve(setting.snapshot, "cosine")  # which says why, if there are none
-        vectors = lambda: _vocabulary(setting).vectors(model_of(setting.snapshot))  # noqa: E731
-        return setting.snapshot.filtered.get(("vectors", setting.scope), vectors)
-
-    def word_form(self, word: str) -> str | None:
-        """The spelling under which `word_vectors` has a word."""
-        return _vocabulary(self._setting()).form(word)
+        return _vocabulary(self._with_vectors()).vectors()
 
     def document_vectors(self) -> tuple[list[str], Floats]:
         """Each document's id, and the mean of its rows' directions."""
-        setting = self._setting()
-        resolve(setting.snapshot, "cosine")
+        setting = self._with_vectors()
         snapshot, visible, dim = setting.snapshot, _visible(setting), model_of(setting.snapshot).dim
         ids: list[str] = []
         vectors = [np.empty((0, dim), np.float32)]
@@ -198,11 +187,16 @@ class Reader(ABC):
     @property
     def default_ranker(self) -> Ranker:
         """What `default` stands for."""
-        return default_ranker(self._setting().snapshot)
+        return self.ranker("default")
 
     def ranker(self, ranker: str | Ranker) -> Ranker:
         """The ranker that a text names here, or a `UsageError` if this index cannot run it."""
         return resolve(self._setting().snapshot, ranker)
+
+    def _with_vectors(self) -> Setting:
+        setting = self._setting()
+        resolve(setting.snapshot, "cosine")  # which says why, if there are none
+        return setting
 
 
 class View(Reader):
@@ -286,4 +280,6 @@ def _vocabulary(setting: Setting) -> "Vocabulary":
     from nearword.retrieval.vocabulary import Vocabulary
 
     snapshot, rows = setting.snapshot, allowed_rows(setting.snapshot, setting.scope)
-    return snapshot.filtered.get(("words", setting.scope), Vocabulary, snapshot, rows)
+    if setting.scope:  # an app may have too many views to keep one for each
+        return Vocabulary(snapshot, rows)
+    return snapshot.memo.get(Vocabulary, Vocabulary, snapshot, rows)

@@ -7,7 +7,7 @@ from nearword.indexer.options import IndexOptions
 from nearword.indexer.sync import known_files
 from nearword.indexer.writer import need_named, outgrown
 from nearword.retrieval.postings import term_statistics
-from nearword.retrieval.rankers.defaults import default_ranker, offered
+from nearword.retrieval.rankers.defaults import offered, resolve
 from nearword.store.manifest import FORMAT
 from nearword.store.snapshot import Snapshot
 
@@ -34,7 +34,7 @@ def describe(snapshot: Snapshot) -> dict[str, Any]:
         "reproducible": model.training.reproducible if model else True,
         "outgrown": outgrown(snapshot),
         "rankers": offered(snapshot),
-        "default_ranker": str(default_ranker(snapshot)),
+        "default_ranker": str(resolve(snapshot)),
         "options": IndexOptions.of(snapshot.manifest.options).flat(),
     }
 

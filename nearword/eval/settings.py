@@ -11,7 +11,7 @@ from itertools import combinations_with_replacement, product
 from typing import Any
 
 from nearword.retrieval.rankers import Ranker, Sum
-from nearword.retrieval.rankers.codes import Code
+from nearword.retrieval.rankers.exact import Exact
 
 Parts = list[tuple[float, Ranker]]
 
@@ -71,9 +71,9 @@ def _varied(ranker: Any, choose: Callable[[Sequence[Any]], Any], weights_only: b
 
 
 def _parts(ranker: Ranker) -> tuple[Parts, Parts]:
-    """A sum's parts to vary, and `code`, which stays: judged topics seldom show what it is for."""
+    """A sum's parts to vary, and `exact`, which stays: judged topics seldom show what it is for."""
     parts = ranker.parts if isinstance(ranker, Sum) else ()
-    fixed: Parts = [(weight, part) for weight, part in parts if isinstance(part, Code)]
+    fixed: Parts = [(weight, part) for weight, part in parts if isinstance(part, Exact)]
     return [each for each in parts if each not in fixed], fixed
 
 

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import Any, Self
 
-from nearword.embeddings.options import TrainingOptions
+from nearword.embeddings.options import TrainingOptions, flag
 from nearword.errors import UsageError
 from nearword.store.manifest import Manifest
 from nearword.text.languages import parse_languages
@@ -102,8 +102,3 @@ def refuse_changes(manifest: Manifest, chosen: Mapping[str, Any]) -> None:
                 f"the index was built with {name}={current.get(name, 'its default')}, not {value}. "
                 "Add --rebuild to build it again from its stored documents."
             )
-
-
-def flag(name: str) -> str:
-    """An option's name on the command line."""
-    return "--" + name.replace("_", "-")

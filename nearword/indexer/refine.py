@@ -5,8 +5,9 @@ import numpy as np
 from nearword import progress
 from nearword.arrays import Array, Floats, Ids, Ints, offsets_of, ranges, unit
 from nearword.core.jit import kernel
+from nearword.core.lanes import prefetch_row
 from nearword.core.threads import blas_threads
-from nearword.text.bags import count_rows
+from nearword.text.bags import AHEAD, add_scaled, count_rows
 from nearword.text.stream import TokenStream
 
 BATCH = 256
@@ -32,7 +33,7 @@ def refine(stream: TokenStream, titles: Array, idf: Floats, vectors: Floats, see
     per_pass = max(1, len(usable) // BATCH)
     steps = min(PASSES * per_pass, MOST_STEPS)
     squares = np.zeros(len(vectors), np.float32)
-    slots = np.full(len(vectors), -1, np.int32)
+    newest = np.full(len(vectors), -1, np.int32)
     batches: list[Ints] = []
     # The products are small, and one thread makes them reproducible.
     with progress.task("Refining word vectors", steps) as advance, blas_threads(1):
@@ -41,8 +42,7 @@ def refine(stream: TokenStream, titles: Array, idf: Floats, vectors: Floats, see
             bags = count_rows(*_cut(stream, titles, batches.pop(), random), len(vectors))
             weights = bags.log_weights(idf)
             slopes = span_loss(bags.sums(weights, vectors))[1]
-            totals = np.empty((min(len(weights), len(vectors)), vectors.shape[1]), np.float32)
-            _descend(bags.tokens, bags.starts, weights, slopes, vectors, squares, slots, totals)
+            _descend(bags.tokens, bags.starts, weights, slopes, vectors, squares, newest)
             advance(1)
     _rein_in(vectors, start)
     return vectors
@@ -100,28 +100,28 @@ def _descend(
     slopes: Floats,
     vectors: Floats,
     squares: Floats,
-    slots: Array,
-    totals: Floats,
+    newest: Array,
 ) -> None:
-    """Add up each word's slope over the bags that hold it, and take one Adagrad step."""
-    used, dim = 0, vectors.shape[1]
+    """For each word, add up its slope over the bags that hold it, and take one Adagrad step."""
+    # Each word's entries are linked, newest first, so its sum is made in one place.
+    older, rows = np.empty(len(tokens), np.int32), np.empty(len(tokens), np.uint32)
+    words, count = np.empty(len(tokens) + 1, np.uint32), 0
     for row in range(len(slopes)):
-        for at in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
-            if slots[tokens[at]] < 0:
-                slots[tokens[at]] = used
-                for axis in range(dim):
-                    totals[used, axis] = 0
-                used += 1
-            slot, weight = np.uint64(slots[tokens[at]]), weights[at]
-            for axis in range(dim):
-                totals[slot, axis] += weight * slopes[row, axis]
-    for token in tokens:
-        if slots[token] >= 0:
-            slot, square = np.uint64(slots[token]), np.float32(0)
-            slots[token] = -1
-            for axis in range(dim):
-                square += totals[slot, axis] * totals[slot, axis]
-            squares[token] += square
-            step = np.float32(RATE / np.sqrt(squares[token] + 1e-9))
-            for axis in range(dim):
-                vectors[token, axis] -= step * totals[slot, axis]
+        for at in range(starts[row], starts[row + 1]):
+            words[count] = tokens[at]
+            count += newest[tokens[at]] < 0
+            older[at], rows[at], newest[tokens[at]] = newest[tokens[at]], row, at
+    total = np.empty(vectors.shape[1], np.float32)
+    for place in range(count):
+        prefetch_row(vectors, words[min(place + AHEAD, count - 1)])
+        word, square = words[place], np.float32(0)
+        for axis in range(len(total)):
+            total[axis] = 0
+        at, newest[word] = newest[word], -1
+        while at >= 0:
+            add_scaled(total, weights[at], slopes[rows[at]])
+            at = older[at]
+        for axis in range(len(total)):
+            square += total[axis] * total[axis]
+        squares[word] += square
+        add_scaled(vectors[word], np.float32(-RATE / np.sqrt(squares[word] + 1e-9)), total)

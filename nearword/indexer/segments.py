@@ -167,22 +167,23 @@ class _Builder:
         spelling = self._scanner.run(self._tokeniser.finish)
         self._packer.wait()
         yield from self._stored.arrays().items()
+        del self._stored
         words, make_rows = spelling.result()
         rows, vocabulary = self._scanner.run(make_rows), words.strings()
         terms, word_terms = self._terms(vocabulary)
-        stream = TokenStream(*rows.result(), vocabulary)
+        del self._tokeniser, make_rows, spelling
+        tokens, starts = rows.result()
+        stream = TokenStream(tokens, starts, vocabulary)
         owners = np.arange(len(self._row_counts)).repeat(2 * np.array(self._row_counts))
         languages = self._analyzer.row_languages(stream, owners)
 
         def postings() -> dict[str, Array]:
-            return invert(
-                *renumber(stream.tokens, stream.starts, word_terms, languages), terms.size
-            )
+            return invert(*renumber(tokens, starts, word_terms, languages), terms.size)
 
         inverted, ids = self._scanner.run(postings), list(self._places)
-        yield from {
-            "stream.words": stream.tokens,
-            "stream.starts": stream.starts,
+        arrays: dict[str, Array] = {
+            "stream.words": tokens,
+            "stream.starts": starts,
             "stream.languages": languages[::2],
             "stream.word_terms": word_terms,
             "first_rows": offsets_of(self._row_counts),
@@ -191,7 +192,8 @@ class _Builder:
             **string_arrays("ids", intern(ids)[0]),
             **string_arrays("words", words),
             **string_arrays("terms", terms),
-        }.items()
+        }
+        yield from arrays.items()
         yield from inverted.result().items()
 
     def _terms(self, words: list[str]) -> tuple[StringTable, Array]:

@@ -42,9 +42,9 @@ class StoredDocuments:
         self._sources += [self._files.setdefault(d.source, len(self._files)) for d in documents]
         return blocks
 
-    def compress(self, blocks: list[bytes]) -> None:
+    def compress(self, blocks: list[Any]) -> None:
         """Store blocks. It is one call that frees the GIL, so another thread can make it."""
-        frames = self._compressor.multi_compress_to_buffer(blocks)
+        frames: Any = self._compressor.multi_compress_to_buffer(blocks)
         used = self._block_starts[-1]
         self._blocks = with_room(self._blocks, used, frames.size())
         space = self._blocks.data

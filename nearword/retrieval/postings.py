@@ -1,12 +1,16 @@
 """Walking postings: terms' statistics, and their scores."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from nearword.arrays import Array, Bools, Floats, Ids, Ints
-from nearword.core.jit import kernel
+from nearword.core.jit import inlined, kernel
+from nearword.core.lanes import prefetch
 from nearword.store.snapshot import Placed, Snapshot
+
+_UNROLL, _AHEAD = 16, np.uint64(256)  # postings
 
 
 def find_terms(snapshot: Snapshot, terms: Sequence[str]) -> list[Ints]:
@@ -48,15 +52,30 @@ def add_postings(placed: Placed, terms: Ints, weights: Floats, table: Floats, su
     _add_postings(*placed.segment.postings, table, terms, weights, sums[placed.rows])
 
 
+@inlined
+def accumulate(
+    starts: Ints, rows: Ids, codes: Array, table: Floats, term: int, weight: Any, sums: Floats
+) -> None:
+    """`add_postings` for one term, inside a kernel."""
+    if term < 0 or weight == 0:
+        return
+    at, end = np.uint64(starts[term]), np.uint64(starts[term + 1])
+    while at + np.uint64(_UNROLL) <= end:
+        prefetch(rows, at + _AHEAD)
+        prefetch(codes, at + _AHEAD)
+        for _ in range(_UNROLL):
+            sums[rows[at]] += weight * table[codes[at]]
+            at += np.uint64(1)
+    for last in range(at, end):
+        sums[rows[last]] += weight * table[codes[last]]
+
+
 @kernel
 def _add_postings(
     starts: Ints, rows: Ids, codes: Array, table: Floats, terms: Ints, weights: Floats, sums: Floats
 ) -> None:
     for at, term in enumerate(terms):
-        weight = weights[at]
-        if term >= 0 and weight != 0:
-            for posting in range(np.uint64(starts[term]), np.uint64(starts[term + 1])):
-                sums[rows[posting]] += weight * table[codes[posting]]
+        accumulate(starts, rows, codes, table, term, weights[at], sums)
 
 
 @kernel

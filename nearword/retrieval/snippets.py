@@ -11,7 +11,7 @@ from nearword.arrays import unit
 from nearword.retrieval.query import Query
 from nearword.store.model import Model
 from nearword.text.analyzer import Analyzer
-from nearword.text.words import locate_words, split_words
+from nearword.text.words import locate_words
 
 CHARACTERS = 240
 NEAR_ENOUGH = 0.5  # the cosine at which a word counts as related to one of the query's
@@ -37,7 +37,8 @@ class Snippet(NamedTuple):
 
 def make_snippet(passage: str, query: Query, analyzer: Analyzer, model: Model | None) -> Snippet:
     """The best stretch, with the query's words marked and, given a model, related words."""
-    terms = {word: analyzer.word_terms(word) for word in set(split_words(passage))}
+    located = list(locate_words(passage))
+    terms = {word: analyzer.word_terms(word) for word in {word for word, _, _ in located}}
     worth = dict(zip(query.terms, (query.idf + 1).tolist(), strict=True))
     related = (
         _related(sorted(set().union(*terms.values()) - worth.keys()), query.terms, model)
@@ -46,7 +47,7 @@ def make_snippet(passage: str, query: Query, analyzer: Analyzer, model: Model | 
     )
     worth |= related
     marked = {word: term for word, own in terms.items() for term in own if term in worth}
-    found = [(a, b, marked[word]) for word, a, b in locate_words(passage) if word in marked]
+    found = [(a, b, marked[word]) for word, a, b in located if word in marked]
     inside = _best_window(found, worth)
     first, last = (inside[0][0], max(end for _, end, _ in inside)) if inside else (0, 0)
     start, end = _widened(passage, first, last)

@@ -10,9 +10,10 @@ import numpy as np
 from nearword.arrays import Array, Bools, Floats, Ids, Ints, read_only
 from nearword.core.bits import STRIDE, bits_of, float_of, lowest_bit, reaching
 from nearword.core.jit import inlined, kernel
+from nearword.core.lanes import prefetch
+from nearword.retrieval.postings import accumulate
 from nearword.store.snapshot import Layout, Placed
 
-_BLOCK = 8192  # rows whose sums are made at once, so that they stay in the nearest cache
 _SMALLEST = np.finfo(np.float32).tiny
 _U32, _U64 = np.uint32, np.uint64
 _SIGN = _U32(2**31)
@@ -35,7 +36,8 @@ class Leaders:
 
     def offer(self, scores: Floats, allowed: Bools) -> "Leaders":
         """Consider every allowed row, for the one query."""
-        _offer_all(scores, read_only(allowed), *self._layout[:3], self._keys[0])
+        first_rows, owners, places, _, _ = self._layout
+        _offer_all(scores, read_only(allowed), first_rows, owners, places, self._keys[0])
         return self
 
     def offer_postings(
@@ -48,10 +50,12 @@ class Leaders:
         allowed: Bools,
     ) -> None:
         """For each query, add up its terms' postings in a segment and consider the rows found."""
-        queries, rows = (table, terms, weights, ends), (placed.rows.start, placed.rows.stop)
+        starts, rows, codes = placed.segment.postings
+        first_rows, owners, places, _, _ = self._layout
         _offer_postings(
-            *placed.segment.postings, *queries, *rows, allowed, *self._layout[:3], self._keys
-        )
+            starts, rows, codes, table, terms, weights, ends, placed.rows.start, placed.rows.stop,
+            allowed, first_rows, owners, places, self._keys,
+        )  # fmt: skip
 
     def rankings(self) -> list[Ranking]:
         """The result for each query."""
@@ -62,10 +66,13 @@ class Leaders:
         sizes = np.zeros(len(keys), np.int64)
         _unpack(keys, first_rows, owners, by_place, scores, found, sizes)
         named = ids.take(found[0]).tolist() if len(ids) else [[]] * len(keys)
-        return [
-            Ranking(*row) if size == k else Ranking(*(part[:size] for part in row))
-            for size, *row in zip(sizes.tolist(), named, scores, found[1], strict=True)
-        ]
+        rankings = list(map(Ranking, named, scores, found[1]))
+        for query, size in enumerate(sizes.tolist()):
+            if size < k:
+                rankings[query] = Ranking(
+                    named[query][:size], scores[query, :size], found[1, query, :size]
+                )
+        return rankings
 
 
 def merged(rankings: list[Ranking], k: int) -> Ranking:
@@ -104,25 +111,21 @@ def _select(keys: Array, size: int, k: int) -> None:
             key = keys[at]
             keys[at], keys[border] = keys[border], key
             border += _U64(key > pivot)
-        split = np.int64(border)
+        split = int(np.int64(border))
         keys[high], keys[split] = keys[split], pivot
         low, high = split + 1 if split < k else low, split - 1 if split >= k - 1 else high
 
 
 @inlined
-def _collect(
-    values: Floats,
-    offset: int,
-    allowed: Bools,
-    layout: Any,
-    k: int,
-    pool: Array,
-    size: int,
-    bar: Any,
-) -> tuple[int, Any]:
+def _offer(
+    values: Floats, offset: int, bar: Any, allowed: Bools, layout: Any, pool: Array, leaders: Array
+) -> None:
     """Pool the documents that reach the bar, which rises whenever the pool is cut back to k."""
-    first_rows, owners, places = layout
+    (first_rows, owners, places), k, size = layout, len(leaders), 0
     split, done = len(owners) >= len(first_rows), 0
+    for key in leaders:  # those from earlier segments
+        pool[size] = key
+        size += key != 0
     for first in range(0, len(values), STRIDE):
         left = len(values) - first
         bits = reaching(values, first, bar) if left >= STRIDE else (1 << left) - 1
@@ -141,14 +144,9 @@ def _collect(
             if size == len(pool):
                 _select(pool, size, k)
                 size, bar = k, _score(pool[k - 1])
-    return size, bar
-
-
-@inlined
-def _keep(pool: Array, size: int, leaders: Array) -> None:
-    if size > len(leaders):
-        _select(pool, size, len(leaders))
-    for at in range(min(size, len(leaders))):
+    if size > k:
+        _select(pool, size, k)
+    for at in range(min(size, k)):
         leaders[at] = pool[at]
 
 
@@ -157,8 +155,7 @@ def _offer_all(
     values: Floats, allowed: Bools, first_rows: Ints, owners: Ids, places: Ids, leaders: Array
 ) -> None:
     pool, layout = np.empty(2 * len(leaders) + 8, np.uint64), (first_rows, owners, places)
-    size, _ = _collect(values, 0, allowed, layout, len(leaders), pool, 0, np.float32(-np.inf))
-    _keep(pool, size, leaders)
+    _offer(values, 0, np.float32(-np.inf), allowed, layout, pool, leaders)
 
 
 @kernel
@@ -178,30 +175,18 @@ def _offer_postings(
     places: Ids,
     leaders: Array,
 ) -> None:
-    k, layout = leaders.shape[1], (first_rows, owners, places)
-    pool, cursors = np.empty(2 * k + 8, np.uint64), np.empty(len(terms), np.uint64)
-    room = np.empty(stop - offset, np.float32)
-    for at, term in enumerate(terms):
-        cursors[at] = starts[max(term, 0)]
+    pool, layout = np.empty(2 * leaders.shape[1] + 8, np.uint64), (first_rows, owners, places)
+    sums = np.empty(stop - offset, np.float32)
     for query in range(len(leaders)):
-        size, bar, low = 0, _SMALLEST, offset
-        for key in leaders[query]:  # those from earlier segments
-            pool[size] = key
-            size += key != 0
-        while low < stop:
-            high = first_rows[owners[min(low + _BLOCK, stop) - 1] + 1]  # whole documents
-            sums, base, limit = room[: high - low], _U64(low - offset), _U64(high - offset)
-            for row in range(len(sums)):
-                sums[row] = 0
-            for at in range(ends[query], ends[query + 1]):
-                posting, end, weight = cursors[at], _U64(starts[terms[at] + 1]), weights[at]
-                while posting < end and rows[posting] < limit:
-                    sums[max(_U64(rows[posting]), base) - base] += weight * table[codes[posting]]
-                    posting += _U64(1)
-                cursors[at] = posting
-            size, bar = _collect(sums, low, allowed, layout, k, pool, size, bar)
-            low = high
-        _keep(pool, size, leaders[query])
+        for at in range(ends[query], ends[query + 1]):  # these arrive while the sums are cleared
+            for line in range(4):
+                prefetch(rows, starts[max(terms[at], 0)] + 16 * line)
+                prefetch(codes, starts[max(terms[at], 0)] + 32 * line)
+        for row in range(len(sums)):
+            sums[row] = 0
+        for at in range(ends[query], ends[query + 1]):
+            accumulate(starts, rows, codes, table, terms[at], weights[at], sums)
+        _offer(sums, offset, _SMALLEST, allowed, layout, pool, leaders[query])
 
 
 @kernel

@@ -5,10 +5,12 @@ from functools import cached_property
 
 import numpy as np
 
-from nearword.arrays import Bools
+from nearword.arrays import Array, Bools, Ints, unit
+from nearword.core.jit import kernel
 from nearword.embeddings.phrases import JOINER
-from nearword.embeddings.vectors import WordVectors
+from nearword.embeddings.vectors import Neighbour, WordVectors
 from nearword.store.model import Model
+from nearword.store.segment import Segment
 from nearword.store.snapshot import Snapshot
 from nearword.text.stream import count_tokens, renumber
 from nearword.text.words import split_words
@@ -21,16 +23,14 @@ class Vocabulary:
 
     def __init__(self, snapshot: Snapshot, rows: Bools) -> None:
         self._analyzer, self._model = snapshot.analyzer, snapshot.model
-        counts: Counter[str] = Counter()
-        for placed in snapshot.segments:
-            segment, kept = placed.segment, rows[placed.rows]
-            words, size = segment.stream.words, segment.words.size
-            if not kept.all():
-                tables = np.where(kept, 0, -1).repeat(2)
-                words = renumber(words, segment.stream.starts, np.arange(size), tables)[0]
-            found = zip(segment.words.strings(), count_tokens(words, size).tolist(), strict=True)
-            counts.update({word: count for word, count in found if count})
-        self.words = sorted(counts, key=counts.__getitem__, reverse=True)  # the commonest first
+        self._segments = [placed.segment for placed in snapshot.segments]
+        self._counts = {p.segment: _word_counts(p.segment, rows[p.rows]) for p in snapshot.segments}
+
+    @property
+    def model(self) -> Model:
+        """The model, which all but `correction` need."""
+        assert self._model
+        return self._model
 
     def correction(self, word: str) -> str | None:
         """The commonest of the words that the fewest slips would turn into this one."""
@@ -39,32 +39,98 @@ class Vocabulary:
 
         if len(word) < _SHORTEST_GUESS or not word.isalpha():
             return None
-        slips = 1 if len(word) < 7 else 2
-        found = process.extractOne(word, self.words, scorer=OSA.distance, score_cutoff=slips)
-        return found[0] if found else None
+        most = 1 if len(word) < 7 else 2
+        near: Counter[tuple[int, str]] = Counter()
+        for segment, counts in self._counts.items():
+            words = segment.memo.get("words", segment.words.strings)
+            found = process.extract(word, words, scorer=OSA.distance, score_cutoff=most, limit=None)
+            near.update(
+                {(slips, other): int(counts[at]) for other, slips, at in found if counts[at]}
+            )
+        return min(near, key=lambda each: (each[0], -near[each], each[1]))[1] if near else None
 
-    @cached_property
-    def spellings(self) -> dict[str, str]:
-        """Each term's commonest word."""
-        rarest_first = self.words[::-1]
-        spellings: dict[str, str] = {}
-        for language in reversed(range(len(self._analyzer.languages))):
-            terms = self._analyzer.terms(rarest_first, language)
-            spellings.update(zip(terms, rarest_first, strict=True))
-        return spellings
+    def entries(self, text: str) -> Ints:
+        """The entry for a word or a phrase; or if it has none, those of its words."""
+        model, analyzer = self.model, self._analyzer
+        terms = analyzer.query_terms(text)
+        for names in ([JOINER.join(terms)], terms):
+            found = model.entries.find(names)
+            found = found[(found >= 0) & (found < model.size)]
+            if len(found := found[self._is_here[found]]):
+                break
+        return found
+
+    def related(self, text: str, k: int) -> list[Neighbour]:
+        """The words nearest to those of a text."""
+        model, asked = self.model, self.entries(text)
+        if not len(asked):
+            return []
+        directions = model.memo.get(unit, unit, model.vectors)
+        cosines = directions @ unit(directions[asked].sum(axis=0))
+        others = np.setdiff1d(np.flatnonzero(self._is_here), asked, assume_unique=True)
+        best = others[np.argsort(-cosines[others])[:k]]
+        return [Neighbour(self._spelling(entry), float(cosines[entry])) for entry in best]
+
+    def vectors(self) -> WordVectors:
+        """The model's vectors for the terms that are here, under their spellings."""
+        entries = np.flatnonzero(self._is_here)[::-1].tolist()
+        words = dict(reversed({self._spelling(entry): entry for entry in entries}.items()))
+        vectors = self.model.vectors[list(words.values())]
+        return WordVectors(list(words), vectors, self.form)
 
     def form(self, typed: str) -> str | None:
         """The spelling that stands for a typed word or phrase, if it is here."""
-        forms = []
-        for terms in filter(None, map(self._analyzer.word_terms, split_words(typed))):
-            forms.append(next((self.spellings[t] for t in terms if t in self.spellings), ""))
-        return JOINER.join(forms) if forms and all(forms) else None
+        entries = self.entries(typed)
+        whole = len(entries) and (len(split_words(typed)) == 1 or entries[0] in self._phrases)
+        return self._spelling(entries[0]) if whole else None
 
-    def vectors(self, model: Model) -> WordVectors:
-        """The model's vectors for the terms that are here, under their spellings."""
-        entries: dict[str, int] = {}
-        for number, entry in enumerate(model.entries.strings()[: model.size]):
-            words = [self.spellings.get(term, "") for term in entry.split(JOINER)]
-            if all(words):
-                entries.setdefault(JOINER.join(words), number)
-        return WordVectors(list(entries), model.vectors[list(entries.values())], self.form)
+    @cached_property
+    def _phrases(self) -> dict[int, list[int]]:
+        pairs, joined = self.model.phrases
+        return dict(zip(joined.tolist(), pairs.tolist(), strict=True))
+
+    @cached_property
+    def _commonest(self) -> Ints:
+        """For each entry of the model, its commonest word here: a count, a segment and a word."""
+        model = self.model
+        best = np.zeros((model.entries.size, 3), np.int64)
+        for number, (segment, counts) in enumerate(self._counts.items()):
+            key = Vocabulary, model.part.place
+            entries = segment.memo.get(key, model.entries.find_table, segment.terms)
+            _keep_commonest(counts, segment.word_terms, entries, number, best)
+        return best
+
+    @cached_property
+    def _is_here(self) -> Bools:
+        model, here = self.model, self._commonest[:, 0] > 0
+        pairs, joined = model.phrases
+        here[joined] = here[pairs].all(axis=1)
+        return here[: model.size]
+
+    def _spelling(self, entry: int) -> str:
+        if entry in self._phrases:
+            return JOINER.join(map(self._spelling, self._phrases[entry]))
+        _, number, word = map(int, self._commonest[entry])
+        return self._segments[number].words.string(word)
+
+
+def _word_counts(segment: Segment, rows: Bools) -> Ints:
+    """How often these rows have each word. If they are most rows, the others are counted."""
+    stream, size = segment.stream, segment.words.size
+    if 2 * rows.sum() > len(rows):
+        total = segment.memo.get(_word_counts, count_tokens, stream.words, size)
+        return total - _word_counts(segment, ~rows)
+    tables = np.where(rows, 0, -1).repeat(2)
+    return count_tokens(renumber(stream.words, stream.starts, np.arange(size), tables)[0], size)
+
+
+@kernel
+def _keep_commonest(
+    counts: Ints, word_terms: Array, entries: Ints, segment: int, best: Ints
+) -> None:
+    for language in range(len(word_terms)):
+        for word, count in enumerate(counts):
+            term = word_terms[language, word]
+            if count and term >= 0 and entries[term] >= 0 and count > best[entries[term], 0]:
+                best[entries[term], 0], best[entries[term], 1] = count, segment
+                best[entries[term], 2] = word

@@ -15,7 +15,7 @@ from nearword.store.snapshot import Snapshot
 
 Where = Mapping[str, Any] | str | Sequence[str]
 
-_CONDITION = re.compile(r"\s*([^<>=!]*?)\s*(<=|>=|!=|=|<|>)\s*(.*?)\s*", re.DOTALL)
+_CONDITION = re.compile(r"([^<>=!]*)(<=|>=|!=|=|<|>)(.*)", re.DOTALL)
 _SIGNS = {"lt": "<", "lte": "<=", "gt": ">", "gte": ">=", "ne": "!=", "eq": "=", "in": "="}
 
 
@@ -33,12 +33,12 @@ def parse_where(where: Where | None) -> Filter | None:
     others = []
     for condition in [where] if isinstance(where, str) else where:
         found = _CONDITION.fullmatch(str(condition))
-        if not found or not found[1] or not found[3]:
+        if not found or not found[1].strip() or not found[3].strip():
             raise UsageError(
                 f"cannot read the condition {condition!r}. Write FIELD=VALUE, FIELD=A,B, "
                 "FIELD!=VALUE, FIELD>=NUMBER or FIELD=FIRST..LAST."
             )
-        name, sign, text = found.groups()
+        name, sign, text = map(str.strip, found.groups())
         if sign == "=":
             equal.setdefault(name, []).append(from_text(name, text))
         else:

@@ -58,5 +58,5 @@ class Model:
     @cached_property
     def phrases(self) -> tuple[Ids, Ids]:
         """Sorted pairs of entries, and the entry that each pair makes."""
-        pairs = self.part.array("phrases.pairs", np.uint32, None, 2)
+        pairs = self.part.array("phrases.pairs", np.uint32, None, 2, below=self.entries.size)
         return pairs, self.part.array("phrases.entries", np.uint32, len(pairs), below=self.size)

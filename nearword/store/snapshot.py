@@ -89,6 +89,10 @@ class Snapshot:
             self.model = earlier.model
         elif manifest.model:
             self.model = Model(self.parts[manifest.model])
+        # An index that never held a document has no use for a particular analyzer.
+        self.analyzer: Analyzer = manifest.analyzer or Analyzer.create(["none"])
+        if earlier and earlier.analyzer == self.analyzer:
+            self.analyzer = earlier.analyzer  # which knows some words already
         self.memo = Memo()  # for what others work out from this commit
         self.filtered = Memo(128)  # the same by filter, apart, as an app may have many
 
@@ -116,11 +120,6 @@ class Snapshot:
             f"there is no index at {directory.path}. "
             "Make one with `nearword index SOURCE`, or name another with --index."
         )
-
-    @cached_property
-    def analyzer(self) -> Analyzer:
-        """The analyzer. An index that never held a document has no use for a particular one."""
-        return self.manifest.analyzer or Analyzer.create(["none"])
 
     @cached_property
     def live_rows(self) -> Bools:

@@ -1,11 +1,14 @@
 """Rows as bags of words: which tokens each holds, and how often."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from nearword.arrays import Array, Floats, Ids, Ints, read_only
-from nearword.core.jit import kernel
+from nearword.core.jit import inlined, kernel
+from nearword.core.lanes import WIDTH, fma, load, prefetch_row, splat, store
+
+AHEAD = 6  # tokens, whose vectors are fetched before they are needed
 
 
 class Bags(NamedTuple):
@@ -57,8 +60,19 @@ def _count_rows(tokens: Ids, starts: Ints, seen: Ids, kinds: Ids, counts: Ids, e
 
 @kernel
 def _add_vectors(tokens: Ids, starts: Ints, weights: Floats, vectors: Floats, sums: Floats) -> None:
+    last = len(tokens) - 1
     for row in range(len(sums)):
-        for at in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
-            token, weight = tokens[at], weights[at]
-            for axis in range(sums.shape[1]):
-                sums[row, axis] += weight * vectors[token, axis]
+        total = sums[row]
+        for at in range(starts[row], starts[row + 1]):
+            prefetch_row(vectors, tokens[min(at + AHEAD, last)])
+            add_scaled(total, weights[at], vectors[tokens[at]])
+
+
+@inlined
+def add_scaled(total: Floats, weight: Any, vector: Floats) -> None:
+    """`total += weight * vector`."""
+    whole, weights = len(total) - len(total) % WIDTH, splat(weight)
+    for axis in range(0, whole, WIDTH):
+        store(total, axis, fma(weights, load(vector, axis), load(total, axis)))
+    for axis in range(whole, len(total)):
+        total[axis] += weight * vector[axis]

@@ -8,7 +8,7 @@ import pytest
 from fastapi.testclient import TestClient
 
 from nearword import Index
-from nearword.apps import http, service
+from nearword.apps import http
 from nearword.apps.access import Access
 from nearword.apps.service import Service
 
@@ -192,18 +192,14 @@ def test_another_writers_commits_are_picked_up(writer, copy, index):
     assert writer.get("/info").json()["documents"] == len(index) + 1
 
 
-def test_only_a_large_indexs_words_lag_behind_its_commits(writer, monkeypatch):
+def test_suggestions_follow_each_commit(writer):
     def suggestion():
         return writer.get("/suggest?q=quokak").json()["suggestion"]
 
     assert suggestion() is None
     writer.post("/documents", json={"add": [{"id": "new", "text": "quokka"}]})
-    monkeypatch.setattr(service, "TOKENS_PER_SECOND_OF_LAG", 1)
     assert suggestion() == "quokka"
     writer.delete("/document?id=new")
-    assert suggestion() == "quokka" and ids(writer.get("/search?q=quokka")) == []
-    later = service.monotonic() + 61
-    monkeypatch.setattr(service, "monotonic", lambda: later)
     assert suggestion() is None
 
 

@@ -65,7 +65,9 @@ def test_a_weight_of_zero_leaves_the_other_ranker(topical_index):
 
 
 def test_equal_scores_stay_finite_and_tie_by_id():
-    hits = Index.build([{"id": id, "text": "equal words"} for id in ("10", "9", "a")]).search("equal")
+    hits = Index.build([{"id": id, "text": "equal words"} for id in ("10", "9", "a")]).search(
+        "equal"
+    )
     assert (hits.ids, len(set(hits.scores)), np.isfinite(hits.scores).all()) == (
         ["a", "9", "10"],
         1,
@@ -78,9 +80,11 @@ def test_the_fast_path_for_bm25_gives_the_plain_paths_hits(topical_index):
     assert topical_index.search_many(QUERIES, 20, "bm25", threads=2) == plain
 
 
-def test_the_fast_path_holds_across_blocks_segments_and_passages():
+def test_the_fast_path_holds_across_segments_and_passages():
     random, words = np.random.default_rng(0), [f"w{n}" for n in range(40)]
-    texts = ["\f".join(" ".join(random.choice(words, 3)) for _ in range(1 + n % 3)) for n in range(9000)]
+    texts = [
+        "\f".join(" ".join(random.choice(words, 3)) for _ in range(1 + n % 3)) for n in range(9000)
+    ]
     index = Index.build(texts[:8000], model="none", passages=True)
     index.update(texts[8000:], map(str, range(0, 8000, 7)))
     for k in (1, 10, 1000, 10_000):

@@ -112,6 +112,11 @@ def test_a_unique_code_ranks_its_document_first():
     assert [hits.ids[0] for hits in index.search_many(codes, 1)] == [r["id"] for r in records]
 
 
+def test_the_only_document_with_a_word_ranks_first_whatever_its_vector():
+    log = Document("log", "Calm all day.\n\n" * 2000 + "Saw an albatross.", kind="line")
+    assert Index.build([*topical(), log]).search("albatross").ids[0] == "log"
+
+
 GERMAN = "Die Häuser der Stadt sind alt, und die Kinder spielen in den Gärten."
 ENGLISH = "The houses of the war were burning, and the children were running."
 

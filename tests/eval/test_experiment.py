@@ -65,7 +65,7 @@ def test_interpolation_keeps_the_proportions_of_the_other_parts():
 
 
 def test_the_part_that_finds_codes_is_never_tuned_away():
-    start = parse_ranker("0.7*bm25 + 0.3*cosine + code")
+    start = parse_ranker("0.7*bm25 + 0.3*cosine + exact")
     name, by_weight = interpolations(start)
     assert name == "(1-w)*bm25 + w*cosine"
     assert {each.parts[-1] for each in [*settings(start, 50), *by_weight.values()]} == {

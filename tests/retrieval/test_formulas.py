@@ -41,7 +41,8 @@ def c():
         return np.vstack(units), np.concatenate([v.lengths[p.live_rows] for v, p in parts])
 
     return SimpleNamespace(
-        index=index, snapshot=snapshot, model=model, rows=rows, terms=terms, tf=tf, q=q, df=df, stored=stored,
+        index=index, snapshot=snapshot, model=model, rows=rows, terms=terms, tf=tf, q=q, df=df,
+        stored=stored,
         ids=[each.id for each in documents], idf=np.log(1 + (len(rows) - df + 0.5) / (df + 0.5)),
         lengths=tf.sum(1, keepdims=True), prior=tf.sum(0) / tf.sum(),
     )  # fmt: skip
@@ -161,7 +162,12 @@ def test_smoothing_skips_deleted_neighbours(c):
     tf = 0.7 * c.tf + 0.6 * graph / graph.sum(1, keepdims=True) @ c.tf
     parts = saturated(tf, tf.sum(1, keepdims=True), 1.3 * c.lengths.mean(), b=0.5)
     expected = parts @ (c.idf * c.q * ((c.tf.sum(0) + 1) / (c.df + 1)) ** 0.3)
-    check(c, "smooth(own=0.7, neighbours=0.6, b=0.5, burst=0.3, title=0, k3=none)", expected, expected > 0)
+    check(
+        c,
+        "smooth(own=0.7, neighbours=0.6, k1=1.2, b=0.5, burst=0.3, title=0, k3=none)",
+        expected,
+        expected > 0,
+    )
 
 
 def test_bm25_with_its_refinements(c):

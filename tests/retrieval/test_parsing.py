@@ -7,9 +7,7 @@ from hypothesis import strategies as st
 from nearword import UsageError
 from nearword.retrieval.rankers import parse_ranker
 
-PIECES = "bm25 cosine raw feedback default ql ( ) + - * , = k1 mu 0.5 2 1e999 true none 'x' ** . \n".split(
-    " "
-)
+PIECES = "bm25 cosine raw feedback default ql ( ) + - * , = k1 mu 0.5 2 1e999 true 'x' ** .".split()
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,8 @@
 """Which rankers an index offers, and which is its default."""
 
+from functools import lru_cache
+from typing import NamedTuple
+
 from nearword.errors import UsageError
 from nearword.indexer.columns import Need
 from nearword.indexer.encoder import Encodings
@@ -9,40 +12,48 @@ from nearword.store.snapshot import Snapshot
 
 _LEXICAL = "tfidf", "bm25", "ql"
 _LEARNED = "cosine", "softmax", "translation", "kl", "smooth", "feedback"
-_WORDS = "raw(smooth + 0.2*pairs)"
+_WORDS = "raw(smooth + 0.3*pairs)"
 # By whether the index has word vectors, and whether it has an encoder.
 _DEFAULTS = {
     (False, False): "bm25",
-    (True, False): f"0.7*{_WORDS} + 0.3*cosine + code",
-    (False, True): "0.5*bm25 + 0.5*encoder + code",
-    (True, True): f"0.45*{_WORDS} + 0.15*cosine + 0.4*encoder + code",
+    (True, False): f"0.7*{_WORDS} + 0.3*cosine + exact",
+    (False, True): "0.5*bm25 + 0.5*encoder + exact",
+    (True, True): f"0.45*{_WORDS} + 0.15*cosine + 0.4*encoder + exact",
 }
+
+
+class _Means(NamedTuple):
+    """All that the choice of a ranker depends on."""
+
+    vectors: bool
+    encoder: bool
+    saved: str | None
+
+    @classmethod
+    def of(cls, snapshot: Snapshot) -> "_Means":
+        manifest = snapshot.manifest
+        return cls(snapshot.model is not None, "encoder" in manifest.options, manifest.ranker)
+
+    def lack(self, ranker: Ranker) -> str | None:
+        needs = set(ranker.needs())
+        if Encodings() in needs and not self.encoder:
+            return "a sentence model. Add one with `nearword index --rebuild --encoder NAME`."
+        if needs - {Encodings()} and not self.vectors:
+            return "word vectors. Train them with `nearword index --rebuild --model skipgram`."
+        return None
 
 
 def offered(snapshot: Snapshot) -> list[str]:
     """The names of the rankers that stand alone on this index."""
-    learned = _LEARNED if snapshot.model else ()
-    return [*_LEXICAL, *learned, *(["encoder"] if _has_encoder(snapshot) else [])]
+    vectors, encoder, _ = _Means.of(snapshot)
+    return [*_LEXICAL, *(_LEARNED if vectors else ()), *(["encoder"] if encoder else [])]
 
 
-def default_ranker(snapshot: Snapshot) -> Ranker:
-    """The ranker that the user saved, while the index can run it, or else the usual one."""
-    if snapshot.manifest.ranker:
-        saved = parse_ranker(snapshot.manifest.ranker)
-        if not _lack(snapshot, saved):
-            return saved
-    return parse_ranker(_DEFAULTS[snapshot.model is not None, _has_encoder(snapshot)])
-
-
-def resolve(snapshot: Snapshot, ranker: str | Ranker) -> Ranker:
+def resolve(snapshot: Snapshot, ranker: str | Ranker = "default") -> Ranker:
     """The ranker that this index will run."""
     if not isinstance(ranker, str | Ranker):
         raise UsageError(f"a ranker is a text such as 'bm25', not {ranker!r}")
-    parsed = parse_ranker(ranker) if isinstance(ranker, str) else ranker
-    resolved = parsed.resolved(default_ranker(snapshot))
-    if lack := _lack(snapshot, resolved):
-        raise UsageError(f"the ranker {resolved} needs {lack}")
-    return resolved
+    return _resolve(ranker, _Means.of(snapshot))
 
 
 def useful_needs() -> list[Need]:
@@ -50,14 +61,13 @@ def useful_needs() -> list[Need]:
     return [need for name in _LEARNED for need in parse_ranker(name).needs()]
 
 
-def _has_encoder(snapshot: Snapshot) -> bool:
-    return "encoder" in snapshot.manifest.options
-
-
-def _lack(snapshot: Snapshot, ranker: Ranker) -> str | None:
-    needs = set(ranker.needs())
-    if Encodings() in needs and not _has_encoder(snapshot):
-        return "a sentence model. Add one with `nearword index --rebuild --encoder NAME`."
-    if needs - {Encodings()} and snapshot.model is None:
-        return "word vectors. Train them with `nearword index --rebuild --model skipgram`."
-    return None
+@lru_cache(1024)
+def _resolve(ranker: str | Ranker, means: _Means) -> Ranker:
+    """`default` is the ranker that the user saved, while the index can run it."""
+    usable = means.saved and not means.lack(parse_ranker(means.saved))
+    default = means.saved if means.saved and usable else _DEFAULTS[means.vectors, means.encoder]
+    parsed = parse_ranker(ranker) if isinstance(ranker, str) else ranker
+    resolved = parsed.resolved(parse_ranker(default))
+    if lack := means.lack(resolved):
+        raise UsageError(f"the ranker {resolved} needs {lack}")
+    return resolved

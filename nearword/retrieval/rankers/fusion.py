@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from nearword.arrays import Bools, Floats, Ints
+from nearword.core.bits import STRIDE, reaching
 from nearword.core.jit import kernel
 from nearword.errors import UsageError
 from nearword.indexer.columns import Need
@@ -105,10 +106,11 @@ def _summaries(work: Work, scorers: list[Scorer]) -> list[tuple[float, float]]:
 def _summary(values: Floats, live: Bools) -> tuple[float, float]:
     total, best = 0.0, np.float32(-np.inf)
     for row in range(len(values)):
-        total += np.float64(values[row] * np.float32(live[row]))
-    for row in range(len(values)):
-        if values[row] > best and live[row]:
-            best = values[row]
+        total += np.float64(values[row] if live[row] else np.float32(0))
+    for first in range(0, len(values), STRIDE):
+        if first + STRIDE > len(values) or reaching(values, first, best):
+            for row in range(first, min(first + STRIDE, len(values))):
+                best = values[row] if values[row] > best and live[row] else best
     return total, float(best)
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from nearword.arrays import Array, Floats, Ids, Ints
 from nearword.core.jit import inlined, kernel
+from nearword.core.lanes import prefetch
 from nearword.retrieval.query import Query
 from nearword.retrieval.rankers.lexical import Amount, Fraction, saturation
 from nearword.retrieval.scoring import Ranker, Scorer, Search, TermScorer, Work
@@ -82,11 +83,13 @@ def _occurrences(work: Work) -> Ids:
 
 @inlined
 def _count(words: Ids, word_terms: Array, first: int, second: int) -> int:
-    count, before = 0, -1
-    for word in words:
-        term = word_terms[word]
-        count += (before == first) & (term == second)
-        before = term if term >= 0 else before
+    count = 0
+    for at in range(len(words)):
+        if word_terms[words[at]] == first:
+            after = at + 1
+            while after < len(words) and word_terms[words[after]] < 0:
+                after += 1
+            count += after < len(words) and word_terms[words[after]] == second
     return count
 
 
@@ -108,13 +111,20 @@ def _find(
         first, second = pairs[pair, 0], pairs[pair, 1]
         if first < 0 or second < 0:
             continue
-        at, other = starts[first], starts[second]
-        while at < starts[first + 1] and other < starts[second + 1]:
+        at, other, both = np.uint64(starts[first]), np.uint64(starts[second]), size
+        end, other_end = np.uint64(starts[first + 1]), np.uint64(starts[second + 1])
+        while at < end and other < other_end:
             row, other_row = rows[at], rows[other]
-            at, other = at + (row <= other_row), other + (other_row <= row)
-            if row == other_row and live[row]:
-                text = words[word_starts[2 * row] : word_starts[2 * row + 2]]
-                count = _count(text, word_terms[languages[row]], first, second)
-                found[0, size], found[1, size], found[2, size] = pair, row, count
-                size += count > 0
+            found[1, np.uint64(both)] = row
+            both += row == other_row
+            at, other = at + np.uint64(row <= other_row), other + np.uint64(other_row <= row)
+        for place in range(size, both):
+            row, soon = found[1, place], found[1, min(place + 2, both - 1)]
+            prefetch(word_starts, 2 * found[1, min(place + 6, both - 1)])
+            for word in range(word_starts[2 * soon], word_starts[2 * soon + 2], 16):
+                prefetch(words, word)
+            text = words[word_starts[2 * row] : word_starts[2 * row + 2]]
+            count = _count(text, word_terms[languages[row]], first, second)
+            found[0, size], found[1, size], found[2, size] = pair, row, count
+            size += count > 0 and live[row]
     return size

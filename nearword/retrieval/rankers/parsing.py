@@ -3,11 +3,10 @@
 import ast
 from dataclasses import dataclass, fields
 from difflib import get_close_matches
-from functools import lru_cache
 from typing import Any, ClassVar
 
 from nearword.errors import UsageError
-from nearword.retrieval.rankers.codes import Code
+from nearword.retrieval.rankers.exact import Exact
 from nearword.retrieval.rankers.feedback import Feedback
 from nearword.retrieval.rankers.fusion import Sum
 from nearword.retrieval.rankers.language_models import (
@@ -41,11 +40,10 @@ class Default(Ranker):
 
 _BASE = TfIdf, BM25, QueryLikelihood, Cosine, SoftmaxLikelihood, Translation, Divergence
 RANKERS: dict[str, type[Ranker]] = {
-    kind.name: kind for kind in (*_BASE, Smooth, Pairs, Code, Feedback, Encoder, Default)
+    kind.name: kind for kind in (*_BASE, Smooth, Pairs, Exact, Feedback, Encoder, Default)
 }
 
 
-@lru_cache(256)
 def parse_ranker(text: str) -> Ranker:
     """The ranker for a text such as `0.6*bm25(k1=0.9) + 0.4*cosine`."""
     if len(text) > _MOST_CHARACTERS:

@@ -6,20 +6,23 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from nearword.arrays import Array, Floats, Ids, Ints, offsets_of
+from nearword.core.bits import bits_of, float_of
 from nearword.core.jit import kernel
+from nearword.core.lanes import prefetch
 from nearword.indexer.columns import Need
 from nearword.indexer.neighbours import Neighbours
 from nearword.retrieval.rankers.lexical import BM25, Amount, Fraction, damping
 from nearword.retrieval.scoring import Work
 from nearword.store.snapshot import Snapshot
 
+_AHEAD = 8  # postings, whose edges are fetched before they are needed
+
 
 class Lenders(NamedTuple):
     """The graph turned round: for each live row, the rows that borrow its words, and how much."""
 
     starts: Ints
-    borrowers: Ids
-    shares: Floats
+    edges: Ids  # a borrower, and the bits of its share: one cache line has both
     borrowed_lengths: Floats
 
 
@@ -28,14 +31,15 @@ class Smooth(BM25):
     """A count becomes `own * count + neighbours * their mean count`. So does a length; not idf."""
 
     name: ClassVar[str] = "smooth"
-    grid: ClassVar[dict[str, tuple[Any, ...]]] = BM25.grid | {"neighbours": (0.2, 0.45, 0.7, 1.0)}
+    grid: ClassVar[dict[str, tuple[Any, ...]]] = BM25.grid | {"neighbours": (0.15, 0.35, 0.6, 1.0)}
 
-    b: Fraction = 0.5
+    k1: Amount = 0.8
+    b: Fraction = 0.65
     k3: Amount | None = 8.0
     title: Amount = 1.0
-    burst: Fraction = 0.3
+    burst: Fraction = 0.35
     own: Amount = 0.7
-    neighbours: Amount = 0.45
+    neighbours: Amount = 0.35
 
     def needs(self) -> tuple[Need, ...]:
         return (Neighbours(),)
@@ -48,7 +52,7 @@ class Smooth(BM25):
         for at in np.flatnonzero(weights):
             for placed, terms in zip(shard.segments, work.numbers, strict=True):
                 postings = *placed.segment.postings, placed.memo.get(self, self._counts, placed)
-                _lend(*postings, terms[at], placed.rows.start, *lenders[:3], *mix, counts)
+                _lend(*postings, terms[at], placed.rows.start, *lenders[:2], *mix, counts)
             _saturate(counts, halves, weights[at], values)
         return values
 
@@ -68,11 +72,11 @@ def _lenders(shard: Snapshot) -> Lenders:
     for targets, similarities, numbers, _ in edges:
         _count_borrowers(targets, similarities, numbers, sizes)
     starts = offsets_of(sizes)
-    borrowers, shares = np.empty(starts[-1], np.uint32), np.empty(starts[-1], np.float32)
+    turned = np.empty((starts[-1], 2), np.uint32)
     free, lengths = starts.copy(), np.zeros(shard.rows, np.float32)
     for segment_edges in edges:
-        _turn_round(*segment_edges, shard.lengths, free, borrowers, shares, lengths)
-    return Lenders(starts, borrowers, shares, lengths)
+        _turn_round(*segment_edges, shard.lengths, free, turned, lengths)
+    return Lenders(starts, turned, lengths)
 
 
 @kernel
@@ -91,8 +95,7 @@ def _turn_round(
     offset: int,
     lengths: Ids,
     free: Ints,
-    borrowers: Ids,
-    shares: Floats,
+    edges: Ids,
     borrowed_lengths: Floats,
 ) -> None:
     """A row borrows from its live neighbours in proportion to their similarity cubed."""
@@ -105,7 +108,8 @@ def _turn_round(
             lender = numbers[targets[row, at]]
             if similarities[row, at] and lender >= 0:
                 share = np.int64(similarities[row, at]) ** 3 / total
-                borrowers[free[lender]], shares[free[lender]] = offset + row, share
+                edges[free[lender], 0] = offset + row
+                edges[free[lender], 1] = bits_of(np.float32(share))
                 free[lender] += 1
                 borrowed_lengths[offset + row] += share * lengths[lender]
 
@@ -119,21 +123,25 @@ def _lend(
     term: int,
     offset: int,
     lender_starts: Ints,
-    borrowers: Ids,
-    shares: Floats,
+    edges: Ids,
     own: Any,
     neighbours: Any,
     counts: Floats,
 ) -> None:
     if term < 0:
         return
-    for at in range(np.uint64(starts[term]), np.uint64(starts[term + 1])):
+    end = starts[term + 1]
+    for at in range(starts[term], end):
+        prefetch(lender_starts, offset + rows[min(at + 2 * _AHEAD, end - 1)])
+        soon = 2 * lender_starts[offset + rows[min(at + _AHEAD, end - 1)]]
+        for line in range(4):
+            prefetch(edges, soon + 16 * line)
         row, count = np.uint64(offset + rows[at]), code_counts[codes[at]]
         counts[row] += own * count
         lent = neighbours * count
         first, last = lender_starts[row], lender_starts[row + np.uint64(1)]
         for edge in range(np.uint64(first), np.uint64(last)):
-            counts[borrowers[edge]] += lent * shares[edge]
+            counts[edges[edge, 0]] += lent * float_of(edges[edge, 1])
 
 
 @kernel

@@ -1,0 +1,114 @@
+"""What each feature takes: `python -m benchmarks.features [reads] [writes] [graph]`."""
+
+import itertools
+import shutil
+import time
+
+import numpy as np
+
+from benchmarks.common import print_table, records, run_tables, scratch, seconds
+from benchmarks.peers import emptied
+from benchmarks.workloads import corpus, index_path, queries
+from nearword import Index
+from nearword.indexer.averages import Averages
+from nearword.indexer.neighbours import COUNT, Neighbours
+
+SIZES = "small", "large"
+
+
+def each_ms(work, inputs) -> str:
+    """Mean milliseconds a call, after one that loads what it needs."""
+    work(inputs[-1])
+    return f"{1000 * seconds(lambda: [work(each) for each in inputs]) / len(inputs):.2f}"
+
+
+def read_cases(index: Index, texts: list[str]) -> dict:
+    ids = [hits.ids[0] for hits in index.search_many(texts, 1) if hits]
+    plain = [" ".join(filter(str.isalpha, text.split())) or "none" for text in texts]
+    view = index.view({"id": ids})
+    cases = {
+        f"`{ranker}`": (lambda text, ranker=ranker: index.search(text, 10, ranker), texts)
+        for ranker in [*index.rankers, "default"]
+    }
+    return cases | {
+        "`like`": (lambda id: index.search(like=id), ids[:20]),
+        "`where`, a new one each time": (
+            lambda text: index.search(text, where={"title": text}),
+            texts,
+        ),
+        "In a view": (view.search, texts),
+        "A phrase": (lambda text: index.search(f'"{text}"', syntax=True), plain),
+        "A prefix": (
+            lambda text: index.search(f"{text[-12:].split()[0][:4]}*", syntax=True),
+            plain,
+        ),
+        "With ten snippets": (lambda text: [hit.snippet for hit in index.search(text)], texts),
+        "With ten explanations": (lambda text: [h.explanation for h in index.search(text)], texts),
+        "`get`": (index.get, ids),
+        "`related`": (index.related, texts),
+        "`suggest`": (lambda text: index.suggest(f"{text} reserach"), texts[:20]),
+    }
+
+
+def reads() -> None:
+    small, large = (read_cases(Index.open(index_path(size)), queries(size)[:100]) for size in SIZES)
+    rows = ((case, each_ms(*small[case]), each_ms(*large[case])) for case in small)
+    print_table(["Read, in ms", *SIZES], rows)
+
+
+def write_times(size: str) -> dict[str, str]:
+    shutil.rmtree(scratch() / "copy", ignore_errors=True)
+    index = Index.open(shutil.copytree(index_path(size), scratch() / "copy"))
+    documents, texts = records(corpus(size)), queries(size)[:50]
+    new = [record | {"_id": f"new {n}"} for n, record in enumerate(documents[:20])]
+    times = {
+        "A search": each_ms(index.search, texts),
+        "Add one document": each_ms(lambda record: index.add([record]), new),
+        "Delete one document": each_ms(
+            lambda record: index.delete([record["_id"]]), documents[:20]
+        ),
+        "Add one, then search": each_ms(lambda r: (index.add([r]), index.search(texts[0])), new),
+    }
+    chance, disk = np.random.default_rng(1), [index.info()["bytes"]]
+    for _ in range(200 if size == "small" else 0):
+        index.add(
+            documents[at] for at in chance.choice(len(documents), len(documents) // 100, False)
+        )
+        disk.append(sum(file.stat().st_size for file in index.path.iterdir()))
+    if len(disk) > 1:
+        times["A search, after 200 rounds of replacing 1%"] = each_ms(index.search, texts)
+        times["Most disk space in those rounds"] = f"{max(disk) / disk[0]:.2f}x"
+    return times
+
+
+def writes() -> None:
+    small, large = map(write_times, SIZES)
+    print_table(
+        ["Write, in ms", *SIZES], ((case, small[case], large.get(case, "")) for case in small)
+    )
+    folder = emptied(scratch() / "files")
+    for number, record in enumerate(itertools.islice(records(corpus("large")), 10_000)):
+        (folder / f"{number}.txt").write_text(record["text"])
+    time.sleep(0.1)
+    rows = []
+    for model in ("skipgram", "none"):
+        path = emptied(scratch() / "copy")
+        first = seconds(lambda: Index.build(folder, path, model=model))  # noqa: B023
+        again = seconds(lambda: Index.open(path).sync(folder), 3)  # noqa: B023
+        rows.append((f"`--model {model}`", f"{first:.2f}", f"{again:.2f}", f"{again / first:.1%}"))
+    print_table(["10,000 files", "First build, s", "Unchanged sync, s", "Share"], rows)
+
+
+def graph() -> None:
+    """The share of a thousand rows' true neighbours that the large index's graph has."""
+    snapshot = Index.open(index_path("large"))._setting().snapshot
+    (placed,) = snapshot.segments
+    vectors = Averages().of(snapshot, placed).directions.floats(slice(snapshot.rows))
+    targets, rows = Neighbours().of(snapshot, placed).targets, range(0, snapshot.rows, 100)
+    true = (np.argpartition(-(vectors @ vectors[row]), COUNT + 1)[: COUNT + 1] for row in rows)
+    shared = [len({*targets[row]} & {*near}) for row, near in zip(rows, true, strict=True)]
+    print(f"\nRecall of the neighbour graph: {np.mean(shared) / COUNT:.2f}")
+
+
+if __name__ == "__main__":
+    run_tables(reads, writes, graph)
