@@ -1,5 +1,7 @@
 """The `nearword` command."""
 
+import atexit
+import gc
 import io
 import sys
 from collections.abc import Sequence
@@ -59,6 +61,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command. The exit status is 0 when done, 1 on failure and 2 for bad usage."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
+    if arguments is None:  # our own process: imports make many objects and no garbage
+        gc.set_threshold(200_000)
+        atexit.register(gc.freeze)
     try:
         with reporting():
             app(arguments, prog_name="nearword")

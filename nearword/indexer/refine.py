@@ -6,7 +6,7 @@ from nearword import progress
 from nearword.arrays import Array, Floats, Ids, Ints, offsets_of, ranges, unit
 from nearword.core.jit import kernel
 from nearword.core.lanes import prefetch_row
-from nearword.core.threads import blas_threads
+from nearword.core.threads import blas_threads, blocks
 from nearword.text.bags import AHEAD, add_scaled, count_rows
 from nearword.text.stream import TokenStream
 
@@ -55,9 +55,10 @@ def _rein_in(vectors: Floats, start: Floats) -> None:
     """
     lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
     along = np.einsum("ij,ij->i", vectors, start)
-    far = along < LEAST_COSINE * lengths
-    across = unit(vectors[far] - along[far, None] * start[far]) * (1 - LEAST_COSINE**2) ** 0.5
-    vectors[far] = (LEAST_COSINE * start[far] + across) * lengths[far, None]
+    strays = np.flatnonzero(along < LEAST_COSINE * lengths)
+    for far in (strays[block] for block in blocks(len(strays), 4096)):
+        across = unit(vectors[far] - along[far, None] * start[far]) * (1 - LEAST_COSINE**2) ** 0.5
+        vectors[far] = (LEAST_COSINE * start[far] + across) * lengths[far, None]
 
 
 def span_loss(sums: Floats) -> tuple[float, Floats]:

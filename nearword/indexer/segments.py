@@ -172,17 +172,18 @@ class _Builder:
         rows, vocabulary = self._scanner.run(make_rows), words.strings()
         terms, word_terms = self._terms(vocabulary)
         del self._tokeniser, make_rows, spelling
+        self._scanner.wait()
         tokens, starts = rows.result()
-        stream = TokenStream(tokens, starts, vocabulary)
         owners = np.arange(len(self._row_counts)).repeat(2 * np.array(self._row_counts))
-        languages = self._analyzer.row_languages(stream, owners)
-
-        def postings() -> dict[str, Array]:
-            return invert(*renumber(tokens, starts, word_terms, languages), terms.size)
-
-        inverted, ids = self._scanner.run(postings), list(self._places)
+        languages = self._analyzer.row_languages(TokenStream(tokens, starts, vocabulary), owners)
+        del rows, vocabulary
+        inverted = self._scanner.run(
+            invert, *renumber(tokens, starts, word_terms, languages), terms.size
+        )
+        yield "stream.words", tokens
+        del tokens  # which makes room for the postings
+        ids = list(self._places)
         arrays: dict[str, Array] = {
-            "stream.words": tokens,
             "stream.starts": starts,
             "stream.languages": languages[::2],
             "stream.word_terms": word_terms,

@@ -43,7 +43,8 @@ def train_model(snapshot: Snapshot, options: IndexOptions) -> dict[str, Array]:
         vectors, reproducible = _learn(stream, options.training)
     # What all words share says nothing about any, and would make every document look alike.
     shares = (stream.counts * rarities).astype(np.float32)
-    vectors = unit(vectors - np.einsum("i,ij", shares / max(shares.sum(), 1e-9), vectors))
+    vectors -= np.einsum("i,ij", shares / max(shares.sum(), 1e-9), vectors)
+    vectors = unit(vectors)
     if options.refine:
         titles = np.diff(halves.starts)[::2]
         vectors = refine(stream, titles, rarities, vectors, options.training.seed)
@@ -84,8 +85,10 @@ def _learn(stream: TokenStream, options: TrainingOptions) -> tuple[Floats, bool]
             epochs=epochs, rate=None if options.loss == "hinge" else 0.05
         )
     weights = train(stream, options)
-    both = weights.vectors if weights.contexts is None else weights.vectors + weights.contexts
-    return both, weights.reproducible
+    both = weights.vectors
+    if weights.contexts is not None:
+        both += weights.contexts
+    return np.ascontiguousarray(both), weights.reproducible
 
 
 def _entries(vocabulary: list[str]) -> dict[str, Array]:
