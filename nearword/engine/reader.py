@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache, partial
 from numbers import Integral
 from typing import TYPE_CHECKING
 
@@ -73,7 +74,10 @@ class Reader(ABC):
         if syntax:
             from nearword.retrieval.syntax import parse_syntax
 
-            matches, query = parse_syntax(setting.snapshot, query)
+            vocabulary = cache(partial(_vocabulary, setting))
+            matches, query = parse_syntax(
+                query, setting.snapshot.analyzer, lambda prefix: vocabulary().completions(prefix)
+            )
         allowed = _filter(setting, where, matches)
         if matches:
             return _rank(setting, query, k, chosen, allowed, every=True)

@@ -25,7 +25,7 @@ class HasWords(Filter):
 
     def documents(self, snapshot: Snapshot, placed: Placed) -> Bools:
         segment = placed.segment
-        choices = [self.choices(snapshot, segment, at) for at in range(len(self.words))]
+        choices = [self._choices(snapshot, segment, at) for at in range(len(self.words))]
         passed = np.ones(segment.documents, bool)
         for words in choices:
             passed &= _perhaps_with(segment, words)
@@ -45,7 +45,7 @@ class HasWords(Filter):
         )
         return passed
 
-    def choices(self, snapshot: Snapshot, segment: Segment, at: int) -> Ints:
+    def _choices(self, snapshot: Snapshot, segment: Segment, at: int) -> Ints:
         """The words of a segment that may stand at one place."""
         word = self.words[at]
         if self.prefix and at == len(self.words) - 1:

@@ -4,6 +4,7 @@ Whoosh parses them. The operators become a filter, and the words that are not ru
 """
 
 import re
+from collections.abc import Callable
 from functools import cache
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -16,18 +17,20 @@ from nearword.retrieval.fields import OneOf
 from nearword.retrieval.filters import All, Filter, Not, any_of
 from nearword.retrieval.matching import PARTS, HasWords
 from nearword.retrieval.where import from_text, parse_where
-from nearword.store.snapshot import Snapshot
+from nearword.text.analyzer import Analyzer
 from nearword.text.words import split_words
 
 _MOST_DEPTH = 32
 _MOST_CLAUSES = 1000
-_MOST_COMPLETIONS = 20  # of a prefix, to rank by; all of them match
 _UNSUPPORTED = re.compile(
     r"[~^]\d*\.?\d*$|\*.|^\*|\w\?\w|^[\[{]|[\]}]$|^(&&|\|\||ANDNOT|ANDMAYBE)$"
 )
 _WORD_START = r"(?<![^\s(])"
 
 _Clauses, _Must = (type(name, (syntax.GroupNode,), {}) for name in ("_Clauses", "_Must"))
+
+
+Complete = Callable[[str], list[str]]  # the words to rank a prefix by
 
 
 class Parsed(NamedTuple):
@@ -37,10 +40,10 @@ class Parsed(NamedTuple):
     text: str
 
 
-def parse_syntax(snapshot: Snapshot, query: str) -> Parsed:
+def parse_syntax(query: str, analyzer: Analyzer, complete: Complete) -> Parsed:
     """Read a query. Anything that is not supported, or not complete, is a `UsageError`."""
     _check(_parser().tag(query))
-    reading = _Reading(snapshot)
+    reading = _Reading(analyzer, complete)
     return Parsed(reading.filter(_parser().process(query), True), " ".join(reading.ranked))
 
 
@@ -98,8 +101,8 @@ def _check(tokens: Any) -> None:
 class _Reading:
     """Walks Whoosh's tree. None stands for a clause that says nothing, such as a stop word."""
 
-    def __init__(self, snapshot: Snapshot) -> None:
-        self._snapshot = snapshot
+    def __init__(self, analyzer: Analyzer, complete: Complete) -> None:
+        self._analyzer, self._complete = analyzer, complete
         self.ranked: list[str] = []
 
     def filter(self, node: Any, wanted: bool, optional: bool = False) -> Filter | None:
@@ -140,25 +143,12 @@ class _Reading:
             return parse_where(field + text) if text[0] in "<>" else from_text(field, text)
         words, prefix = tuple(split_words(text)), not quoted and text.endswith("*")
         plain = not (quoted or prefix)
-        if not words or (optional and plain and not self._snapshot.analyzer.query_terms(text)):
+        if not words or (optional and plain and not self._analyzer.query_terms(text)):
             return None
         matcher = HasWords(words, field, plain, prefix)
         if wanted:
-            self.ranked += [*words[:-1], *self._completions(matcher)] if prefix else [text]
+            self.ranked += [*words[:-1], *self._complete(words[-1])] if prefix else [text]
         return matcher
-
-    def _completions(self, matcher: HasWords) -> list[str]:
-        """A word for each of the commonest terms that a prefix stands for."""
-        found: dict[str, tuple[int, str]] = {}
-        for segment in (placed.segment for placed in self._snapshot.segments):
-            words = matcher.choices(self._snapshot, segment, len(matcher.words) - 1)
-            terms, firsts = np.unique(segment.word_terms[0, words], return_index=True)
-            counts = np.where(terms >= 0, segment.term_counts[terms], 0)
-            for at in np.argsort(-counts)[:_MOST_COMPLETIONS]:
-                if counts[at]:
-                    word = segment.words.string(words[firsts[at]])
-                    found.setdefault(segment.terms.string(terms[at]), (-counts[at], word))
-        return [word for _, word in sorted(found.values())[:_MOST_COMPLETIONS]]
 
 
 def _is_field(node: Any) -> bool:

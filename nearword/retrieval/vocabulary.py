@@ -15,6 +15,7 @@ from nearword.store.snapshot import Snapshot
 from nearword.text.stream import count_tokens, renumber
 from nearword.text.words import split_words
 
+_MOST_COMPLETIONS = 20
 _SHORTEST_GUESS = 4  # in a shorter word, one slip makes another word
 
 
@@ -28,7 +29,7 @@ class Vocabulary:
 
     @property
     def model(self) -> Model:
-        """The model, which all but `correction` need."""
+        """The model, for the calls that are about vectors."""
         assert self._model
         return self._model
 
@@ -48,6 +49,18 @@ class Vocabulary:
                 {(slips, other): int(counts[at]) for other, slips, at in found if counts[at]}
             )
         return min(near, key=lambda each: (each[0], -near[each], each[1]))[1] if near else None
+
+    def completions(self, prefix: str) -> list[str]:
+        """A word for each of the commonest terms whose words begin so."""
+        found: Counter[str] = Counter()
+        for segment, counts in self._counts.items():
+            words = segment.words.starting_with(prefix)
+            for word in words[np.argsort(-counts[words])[: 2 * _MOST_COMPLETIONS]]:
+                found[segment.words.string(word)] += int(counts[word])
+        by_terms: dict[tuple[str, ...], str] = {}
+        for spelling, _ in (+found).most_common():
+            by_terms.setdefault(self._analyzer.word_terms(spelling), spelling)
+        return list(by_terms.values())[:_MOST_COMPLETIONS]
 
     def entries(self, text: str) -> Ints:
         """The entry for a word or a phrase; or if it has none, those of its words."""

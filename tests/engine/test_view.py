@@ -39,6 +39,7 @@ def test_no_word_leaks(index):
     for hits in (view.search("rocket takeover"), view.search("rocket take*", syntax=True)):
         assert {share.term for share in hits[0].explanation} == {"rocket", None}
     assert view.search("rocket takeover").unknown_words == ["takeover"]
+    assert view.search("take*", syntax=True).unknown_words == []
 
 
 def test_a_view_follows_later_commits(index):
