@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from nearword.arrays import Bools, Floats
-from nearword.core.threads import blocks, map_threads
+from nearword.core.threads import blocks, map_threads, thread_count
 from nearword.errors import UsageError
 from nearword.indexer.averages import Averages
 from nearword.indexer.columns import NotPreparedError, model_of
@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from nearword.embeddings.vectors import Neighbour, WordVectors
     from nearword.retrieval.vocabulary import Vocabulary
 
-_QUERIES_PER_JOB = 64
+_MOST_PER_JOB = 256  # queries
 
 
 class Reader(ABC):
@@ -100,7 +100,8 @@ class Reader(ABC):
             check_text(text)
         _check_k(k)
         chosen, allowed = resolve(setting.snapshot, ranker), _filter(setting, where)
-        jobs = [texts[block] for block in blocks(len(texts), _QUERIES_PER_JOB)]
+        per_job = min(len(texts) // (2 * thread_count(threads)) + 1, _MOST_PER_JOB)
+        jobs = [texts[block] for block in blocks(len(texts), per_job)]
         found = map_threads(
             lambda some: _rank_many(setting, some, k, chosen, allowed), jobs, threads
         )

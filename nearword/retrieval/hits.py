@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple, overload
 
-from nearword.arrays import Floats
 from nearword.indexer.columns import Encode, Executor
 from nearword.retrieval.filters import Filter, allowed_rows
 from nearword.retrieval.query import Query
@@ -38,18 +37,8 @@ class Hits(Sequence["Hit"]):
     """The hits for one query, the best first. They keep the commit that they came from open."""
 
     def __init__(self, setting: Setting, text: str, ranker: Ranker, ranking: Ranking) -> None:
-        self._setting, self._text, self._ranking = setting, text, ranking
-        self.ranker = ranker
-
-    @property
-    def ids(self) -> list[str]:
-        """Every hit's id."""
-        return self._ranking.ids
-
-    @property
-    def scores(self) -> Floats:
-        """Every hit's score."""
-        return self._ranking.scores
+        self._setting, self._text, self._passages = setting, text, ranking.passages
+        self.ranker, self.ids, self.scores = ranker, ranking.ids, ranking.scores
 
     @cached_property
     def unknown_words(self) -> list[str]:
@@ -92,7 +81,9 @@ class Hits(Sequence["Hit"]):
     @cached_property
     def _explanations(self) -> dict[str, list[Share]]:
         search = self._setting.search(self._text)
-        return search.explain(self.ranker.bind(search), self._ranking)
+        return search.explain(
+            self.ranker.bind(search), Ranking(self.ids, self.scores, self._passages)
+        )
 
     @cached_property
     def _typed(self) -> dict[str, str]:
@@ -216,7 +207,7 @@ class Hit:
     @cached_property
     def _span(self) -> slice:
         placed, inside = self._snapshot.placed(self._number)
-        row = placed.segment.first_rows[inside] + self._hits._ranking.passages[self.rank - 1]
+        row = placed.segment.first_rows[inside] + self._hits._passages[self.rank - 1]
         return slice(*placed.segment.spans[row].tolist())
 
     @cached_property
