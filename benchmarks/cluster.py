@@ -1,6 +1,5 @@
 """Two workers on this machine beside one process: `python -m benchmarks.cluster`."""
 
-import logging
 from pathlib import Path
 
 import distributed
@@ -11,6 +10,7 @@ from benchmarks.peers import emptied
 from benchmarks.quality import measure, short
 from benchmarks.workloads import corpus, index_path, queries
 from nearword import Index
+from nearword.cluster import local_cluster
 
 
 def worker_memory() -> tuple[float, float]:
@@ -21,12 +21,8 @@ def worker_memory() -> tuple[float, float]:
 
 
 def row(size: str, shards: int) -> list[str]:
-    settings = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "protocol": "tcp://"}
-    settings |= {"worker_dashboard_address": "127.0.0.1:0", "silence_logs": logging.ERROR}
     with (
-        distributed.LocalCluster(
-            n_workers=2, threads_per_worker=1, processes=True, **settings
-        ) as local,
+        local_cluster(2) as local,
         distributed.Client(local) as client,
     ):
         path, options = emptied(scratch() / "sharded"), {"cluster": local.scheduler_address}

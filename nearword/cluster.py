@@ -25,23 +25,28 @@ class ClusterError(NearwordError):
     """The cluster cannot be reached, or could not finish a job."""
 
 
+def local_cluster(workers: int) -> Any:
+    """A scheduler and worker processes on this machine."""
+    return distributed.LocalCluster(
+        n_workers=workers,
+        threads_per_worker=1,
+        processes=True,
+        protocol="tcp://",
+        host="127.0.0.1",
+        dashboard_address="127.0.0.1:0",
+        worker_dashboard_address="127.0.0.1:0",
+        memory_limit=0,  # it would count mapped files, which the system can drop
+        silence_logs=logging.ERROR,
+    )
+
+
 class Cluster:
     """Job `i` goes to worker `i` while that lives, so each keeps its own shard's files warm."""
 
     def __init__(self, address: str) -> None:
         self._local = None
         if address == LOCAL:
-            self._local = distributed.LocalCluster(
-                n_workers=thread_count(),
-                threads_per_worker=1,
-                processes=True,
-                protocol="tcp://",
-                host="127.0.0.1",
-                dashboard_address="127.0.0.1:0",
-                worker_dashboard_address="127.0.0.1:0",
-                memory_limit=0,  # it would count mapped files, which the system can drop
-                silence_logs=logging.ERROR,
-            )
+            self._local = local_cluster(thread_count())
         try:
             self._client = distributed.Client(self._local or address, set_as_default=False)
         except (OSError, ValueError) as error:

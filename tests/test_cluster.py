@@ -1,6 +1,5 @@
 """A real scheduler and two worker processes, on loopback."""
 
-import logging
 import os
 import signal
 import threading
@@ -19,16 +18,7 @@ RANKERS = ["tfidf", "bm25", "ql", "cosine", "softmax", "translation", "kl", "def
 @pytest.fixture(scope="module")
 def client():
     with (
-        distributed.LocalCluster(
-            n_workers=2,
-            threads_per_worker=1,
-            processes=True,
-            protocol="tcp://",
-            host="127.0.0.1",
-            dashboard_address="127.0.0.1:0",
-            worker_dashboard_address="127.0.0.1:0",
-            silence_logs=logging.CRITICAL,
-        ) as local,
+        cluster.local_cluster(2) as local,
         distributed.Client(local, set_as_default=False) as client,
     ):
         yield client
@@ -116,9 +106,8 @@ def test_a_search_outlives_a_killed_worker(client, path):
 
 def test_no_workers_is_an_error_not_a_wait(path, monkeypatch):
     monkeypatch.setattr(cluster, "WAIT_SECONDS", 0.2)
-    settings = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "protocol": "tcp://"}
     with (
-        distributed.LocalCluster(n_workers=0, processes=True, **settings) as idle,
+        cluster.local_cluster(0) as idle,
         Index.open(path, cluster=idle.scheduler_address) as remote,
         pytest.raises(NearwordError, match="workers are up"),
     ):

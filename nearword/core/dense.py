@@ -3,17 +3,14 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from llvmlite import ir
-from numba import types
 
 from nearword.arrays import Array, Floats, read_only
-from nearword.core.jit import intrinsic, kernel
+from nearword.core.jit import kernel
 from nearword.core.lanes import (
-    _LANES,
     WIDTH,
-    _address,
     load,
     padded,
+    pair_products,
     prefetch,
     splat,
     store,
@@ -67,28 +64,6 @@ class Directions(NamedTuple):
         return products
 
 
-@intrinsic
-def _products(_: Any, codes: Any, at: Any, query: Any, axis: Any) -> Any:
-    """Sixteen products of 8-bit and 16-bit numbers, added in pairs: one instruction on x86."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        def widened(first: int, bits: int) -> Any:
-            array = signature.replace(args=signature.args[first:])
-            kind = ir.VectorType(ir.IntType(bits), _STEP)
-            numbers = builder.load(_address(context, builder, array, args[first:], kind), align=1)
-            return builder.sext(numbers, ir.VectorType(ir.IntType(32), _STEP))
-
-        products = builder.mul(widened(0, 8), widened(2, 16))
-        lanes = ir.VectorType(ir.IntType(32), WIDTH)
-        even, odd = (
-            builder.shuffle_vector(products, products, lanes(list(range(first, _STEP, 2))))
-            for first in (0, 1)
-        )
-        return builder.sitofp(builder.add(even, odd), ir.VectorType(ir.FloatType(), WIDTH))
-
-    return _LANES(codes, types.intp, query, types.intp), emit
-
-
 @kernel
 def _scan(codes: Array, scales: Floats, query: Array, step: Any, products: Floats) -> None:
     dim = codes.shape[1]
@@ -98,12 +73,12 @@ def _scan(codes: Array, scales: Floats, query: Array, step: Any, products: Float
             at = row * dim + axis
             for line in range(2):  # as much as one turn reads, from rows that are yet to come
                 prefetch(codes, (row + 4 * WIDTH) * dim + WIDTH * axis + 64 * line)
-            a = a + _products(codes, at, query, axis)
-            b = b + _products(codes, at + dim, query, axis)
-            c = c + _products(codes, at + 2 * dim, query, axis)
-            d = d + _products(codes, at + 3 * dim, query, axis)
-            e = e + _products(codes, at + 4 * dim, query, axis)
-            f = f + _products(codes, at + 5 * dim, query, axis)
-            g = g + _products(codes, at + 6 * dim, query, axis)
-            h = h + _products(codes, at + 7 * dim, query, axis)
+            a = a + pair_products(codes, at, query, axis)
+            b = b + pair_products(codes, at + dim, query, axis)
+            c = c + pair_products(codes, at + 2 * dim, query, axis)
+            d = d + pair_products(codes, at + 3 * dim, query, axis)
+            e = e + pair_products(codes, at + 4 * dim, query, axis)
+            f = f + pair_products(codes, at + 5 * dim, query, axis)
+            g = g + pair_products(codes, at + 6 * dim, query, axis)
+            h = h + pair_products(codes, at + 7 * dim, query, axis)
         store(products, row, totals((a, b, c, d, e, f, g, h)) * load(scales, row) * splat(step))

@@ -122,6 +122,27 @@ def fma(_: Any, a: Any, b: Any, c: Any) -> Any:
 
 
 @intrinsic
+def pair_products(_: Any, codes: Any, at: Any, query: Any, axis: Any) -> Any:
+    """Sixteen products of 8-bit and 16-bit numbers, added in pairs: one instruction on x86."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        def widened(first: int, bits: int) -> Any:
+            array = signature.replace(args=signature.args[first:])
+            kind = ir.VectorType(ir.IntType(bits), 2 * WIDTH)
+            numbers = builder.load(_address(context, builder, array, args[first:], kind), align=1)
+            return builder.sext(numbers, ir.VectorType(_I32, 2 * WIDTH))
+
+        products = builder.mul(widened(0, 8), widened(2, 16))
+        even, odd = (
+            builder.shuffle_vector(products, products, _INTS(list(range(first, 2 * WIDTH, 2))))
+            for first in (0, 1)
+        )
+        return builder.sitofp(builder.add(even, odd), _FLOATS)
+
+    return _LANES(codes, types.intp, query, types.intp), emit
+
+
+@intrinsic
 def total(_: Any, value: Any) -> Any:
     """The sum of the lanes."""
 

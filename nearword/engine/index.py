@@ -6,11 +6,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-import msgspec
 import numpy as np
 import Stemmer
 
 from nearword.embeddings.options import TrainingOptions
+from nearword.engine.inputs import Record, Source, as_documents, as_paths, listed
 from nearword.engine.reader import Reader
 from nearword.errors import InputError, StoreError, UsageError
 from nearword.indexer.columns import Encode
@@ -23,15 +23,11 @@ from nearword.retrieval.scoring import Ranker
 from nearword.store.directory import Directory, Folder, Memory
 from nearword.store.manifest import Manifest
 from nearword.store.snapshot import Snapshot
-from nearword.text.documents import Document
 
 if TYPE_CHECKING:
     from nearword.cluster import Cluster
     from nearword.indexer.sync import Changes
     from nearword.indexer.writer import Writer
-
-Source = str | os.PathLike[str]
-Record = Mapping[str, Any] | str | Document
 
 
 class Index(Reader):
@@ -69,9 +65,9 @@ class Index(Reader):
         directory = Memory() if path is None else Folder(path)
         index, reading = (
             cls(_empty(directory), cluster=cluster),
-            ReadOptions(id_field, _names(text_fields)),
+            ReadOptions(id_field, listed(text_fields)),
         )
-        paths = _as_paths(source)
+        paths = as_paths(source)
         with index._closed_on_error(), index._writing(options, fresh=True) as writer:
             if directory.manifest() and not overwrite:
                 raise StoreError(
@@ -80,7 +76,7 @@ class Index(Reader):
             if paths:
                 _sync(writer, paths, reading, prune=False, replace=False)
             else:
-                writer.add(_documents(source, reading))  # type: ignore[arg-type]
+                writer.add(as_documents(source, reading))
             _train(writer)
         return index
 
@@ -123,7 +119,7 @@ class Index(Reader):
         with self._writing() as writer:
             numbers = np.unique(writer.state.find([str(id) for id in delete]))
             writer.delete(numbers[numbers >= 0])
-            added, replaced = writer.add(_documents(add, after=writer.state))
+            added, replaced = writer.add(as_documents(add, after=writer.state))
             if not self._directory.manifest():  # this first change is the index's build
                 _train(writer)
         return Changes(added, replaced, int((numbers >= 0).sum()))
@@ -149,13 +145,13 @@ class Index(Reader):
                 IndexOptions.of(after := rebuilt(before.options, chosen))
             else:
                 refuse_changes(before, chosen)
-            reading = ReadOptions(id_field, _names(text_fields))
+            reading = ReadOptions(id_field, listed(text_fields))
             changes = _sync(writer, sources, reading, prune, replace)
             if rebuild:
                 writer.rebuild(after)
             if outgrown(writer.state):
                 changes.trained = _train(writer)
-            for ranker in _names(prepare):
+            for ranker in listed(prepare):
                 writer.prepare(resolve(writer.state, ranker).needs())
         return changes
 
@@ -297,37 +293,6 @@ def _empty(directory: Directory, options: dict[str, Any] | None = None) -> Snaps
 
 def _kept(options: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in normalised(options).items() if name not in RUN_OPTIONS}
-
-
-def _names(names: Sequence[Any]) -> tuple[Any, ...]:
-    return (names,) if isinstance(names, str) else tuple(names)
-
-
-def _as_paths(source: object) -> Sequence[Source]:
-    if isinstance(source, str | os.PathLike):
-        return [source]
-    listed = isinstance(source, list | tuple) and all(isinstance(s, os.PathLike) for s in source)
-    return source if listed else []  # type: ignore[return-value]
-
-
-def _documents(
-    records: Iterable[Record], reading: Any = None, after: Snapshot | None = None
-) -> Iterator[Document]:
-    """The records as documents. One with no id is numbered, and never with an id that is taken."""
-    from nearword.text.sources import ReadOptions, to_document
-
-    if isinstance(records, str | bytes | Mapping) or not isinstance(records, Iterable):
-        raise UsageError(f"give a list of records, not one {type(records).__name__}")
-    reading = reading or ReadOptions()
-    spare = 0
-    for position, record in enumerate(records):
-        document = to_document(record, position, reading)
-        if after and after.segments and document.id == str(position):
-            spare = max(spare + 1, after.numbered)
-            while after.find([str(spare)])[0] >= 0:
-                spare += 1
-            document = msgspec.structs.replace(to_document(record, spare, reading), line=position)
-        yield document
 
 
 def _sync(

@@ -12,7 +12,7 @@ from nearword.errors import InputError
 from nearword.indexer.segments import Written, write_segments
 from nearword.store.snapshot import Snapshot
 from nearword.text.documents import Document
-from nearword.text.files import STDIN
+from nearword.text.files import STDIN, place
 from nearword.text.sources import ReadOptions, SourceFile, read_file
 
 
@@ -55,11 +55,12 @@ def read_share(snapshot: Snapshot, pieces: list[Piece], *settings: Any) -> Readi
     unchanged: list[str] = []
     errors: dict[str, str] = {}
     known = from_files(snapshot, {piece.file.path for piece in pieces})
-    digests = {
-        document.id: _digest(document)
-        for placed in snapshot.segments
-        for document in placed.read(known[placed.documents])
-    }
+    digests: dict[str, bytes] = {}
+    expected = {STDIN}  # files in which no document at all would be an accident
+    for placed in snapshot.segments:
+        for document in placed.read(known[placed.documents]):
+            digests[document.id] = _digest(document)
+            expected.add(document.source)
 
     def changed() -> Iterator[Document]:
         for file, options, first, step in pieces:
@@ -72,8 +73,8 @@ def read_share(snapshot: Snapshot, pieces: list[Piece], *settings: Any) -> Readi
                         unchanged.append(document.id)
                     else:
                         yield document
-                if not count and file.path == STDIN:
-                    raise InputError("standard input has no documents")
+                if not count and file.path in expected:
+                    raise InputError(f"{place(file.path)}: it has no documents. Check the source.")
             except InputError as error:
                 errors[file.path] = str(error)
 

@@ -100,6 +100,14 @@ def test_records_go_only_with_prune(tmp_path):
     assert sorted(document.id for document in index.documents()) == list("abe")
 
 
+def test_a_file_with_no_records_left_purges_nothing(tmp_path):
+    file = tmp_path / "a.csv"
+    file.write_text("id,text\na,words\n")
+    index = Index.build(file, model="none")
+    file.write_text("id,text\n")
+    assert (list(index.sync(file, prune=True).skipped), len(index)) == ([str(file)], 1)
+
+
 def test_one_id_from_two_sources_needs_replace(tmp_path):
     first, second = (write_lines(tmp_path / f"{n}.jsonl", [{"id": "a", "text": n}]) for n in "xy")
     with pytest.raises(InputError, match=r"twice: at .*x.jsonl, line 1 and at .*y.jsonl, line 1"):
