@@ -7,7 +7,8 @@ from importlib.resources import files
 from typing import Annotated, Any, TypeVar
 
 from nearword import __version__
-from nearword.engine.index import Index, Source
+from nearword.engine.index import Index
+from nearword.engine.inputs import Source
 from nearword.errors import NearwordError
 from nearword.extras import needs
 

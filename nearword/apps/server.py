@@ -9,7 +9,8 @@ from typing import Any
 
 from nearword.apps.http import create_app
 from nearword.core.threads import blas_threads
-from nearword.engine.index import Index, Source
+from nearword.engine.index import Index
+from nearword.engine.inputs import Source
 from nearword.errors import NearwordError, UsageError
 from nearword.extras import needs
 from nearword.progress import log

@@ -48,7 +48,7 @@ class StoredDocuments:
         used = self._block_starts[-1]
         self._blocks = with_room(self._blocks, used, frames.size())
         space = self._blocks.data
-        for frame in map(memoryview, (frames[at] for at in range(len(blocks)))):
+        for frame in (memoryview(frames[at]) for at in range(len(blocks))):
             space[used : used + len(frame)] = frame
             used += len(frame)
             self._block_starts.append(used)
