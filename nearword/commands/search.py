@@ -23,7 +23,7 @@ Explain = Annotated[
     bool, Option("--explain", help="Show each ranker's and each term's share of the score.")
 ]
 
-_DEMO_QUERY = "remove a folder and everything in it"
+_DEMO_QUERY = "remove a directory tree"
 
 
 def search(
@@ -89,8 +89,8 @@ def _lines(hit: "Hit", explain: bool) -> list[str]:
     title = " ".join(hit.title.split())
     heading = _styled(title[:200] or hit.id, bold=True)
     details = [
-        hit.id + place if title and title != hit.id else place.lstrip(", "),
-        f"{hit.score:.4g}",
+        f"id {hit.id}{place}" if title and title != hit.id else place.lstrip(", "),
+        f"score {hit.score:.4g}",
     ]
     details += [] if hit.matched or not hit.score else ["related words only"]
     lines = [f"{hit.rank:>2}. {heading}  {_styled(' · '.join(filter(None, details)), dim=True)}"]
