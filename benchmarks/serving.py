@@ -22,7 +22,8 @@ from urllib.parse import urlencode
 
 import psutil
 
-from benchmarks.common import data, print_table, scratch, wikipedia
+from benchmarks.common import print_table
+from benchmarks.workloads import index_path
 from nearword import Index
 
 CLIENTS = 32
@@ -42,14 +43,6 @@ KINDS = {
     "health": lambda q, id: ("/health", {}),
 }
 MIX = {"search": 17, "similar": 1, "document": 1, "related": 1}
-
-
-def built(size: str) -> Path:
-    path = scratch() / {"small": "serving-scifact", "large": "serving-wikipedia"}[size]
-    if not path.exists():
-        source = wikipedia() if size == "large" else data() / "collections/scifact/corpus.jsonl"
-        Index.build(source, path).close()
-    return path
 
 
 def sample(path: Path) -> list[tuple[str, str]]:
@@ -119,7 +112,7 @@ def heap_megabytes(server: psutil.Process) -> float:
 
 def load(size: str, seconds: int, workers: int) -> list:
     with tempfile.TemporaryDirectory() as folder:
-        path = shutil.copytree(built(size), Path(folder, "index"))
+        path = shutil.copytree(index_path(size), Path(folder, "index"))
         asked, spawn = sample(path), multiprocessing.get_context("spawn")
         ready, stop, commits = spawn.Event(), spawn.Event(), spawn.Value("i")
 

@@ -75,6 +75,12 @@ def test_shards_share_the_documents(path):
     assert [60 < snapshot.only(shard).documents < 75 for shard in range(3)] == [True] * 3
 
 
+def test_shards_train_the_model_that_one_machine_would(tmp_path):
+    source = write_lines(tmp_path / "docs.jsonl", topical(50))
+    one, three = (Index.build(source, shards=n, dim=16).word_vectors() for n in (1, 3))
+    assert (one.vectors == three.vectors).all()
+
+
 def test_an_id_in_two_shards_is_an_error(client, tmp_path):
     source = write_lines(tmp_path / "docs.jsonl", [*topical(3), topical(1)[0]])
     with pytest.raises(InputError, match="twice"):

@@ -67,7 +67,7 @@ def read_share(snapshot: Snapshot, pieces: list[Piece], *settings: Any) -> Readi
             try:
                 count = 0
                 for count, document in enumerate(read_file(file, options), 1):
-                    if step > 1 and count % step != first:
+                    if step > 1 and (count - 1) % step != first:
                         continue
                     if document.id in digests and digests.pop(document.id) == _digest(document):
                         unchanged.append(document.id)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from nearword.arrays import Array, Floats, offsets_of, unit
+from nearword.arrays import Array, Floats, offsets_of, ranges, unit
 from nearword.core.strings import intern
 from nearword.embeddings.options import TrainingOptions
 from nearword.embeddings.phrases import JOINER, learn_phrases
@@ -62,6 +62,7 @@ def _sample(snapshot: Snapshot, seed: int) -> TokenStream:
     random, share = np.random.default_rng(seed), SAMPLE_TERMS / max(snapshot.size[1], 1)
     vocabulary: dict[str, int] = {}
     tokens, sizes = [np.empty(0, np.uint32)], [np.empty(0, np.int64)]
+    shards = [np.empty(0, np.int64)]
     for placed in snapshot.segments:
         segment = placed.segment
         kept = placed.live_rows & (random.random(segment.rows) < share)
@@ -73,7 +74,27 @@ def _sample(snapshot: Snapshot, seed: int) -> TokenStream:
         numbers[used] = [vocabulary.setdefault(names[t], len(vocabulary)) for t in used.tolist()]
         tokens.append(renumber(terms, starts, numbers)[0])
         sizes.append(np.diff(starts)[kept.repeat(2)])
-    return TokenStream(np.concatenate(tokens), offsets_of(np.concatenate(sizes)), list(vocabulary))
+        shards.append(np.full(kept.sum(), placed.entry.shard))
+    stream = TokenStream(
+        np.concatenate(tokens), offsets_of(np.concatenate(sizes)), list(vocabulary)
+    )
+    return _interleaved(stream, np.concatenate(shards))
+
+
+def _interleaved(halves: TokenStream, shards: Array) -> TokenStream:
+    """Rows from each shard in turn, as a large file was dealt out, so it trains as on one shard."""
+    if not shards.any():
+        return halves
+    turns = np.zeros(len(shards), np.int64)
+    for shard in np.unique(shards):
+        turns[shards == shard] = np.arange((shards == shard).sum())
+    order = (2 * np.lexsort((shards, turns))[:, None] + (0, 1)).ravel()
+    starts, ends = halves.starts[order], halves.starts[order + 1]
+    tokens = halves.tokens[ranges(starts, ends)]
+    by_first_sight = np.argsort(np.unique(tokens, return_index=True)[1])
+    vocabulary = [halves.vocabulary[token] for token in by_first_sight.tolist()]
+    moved = TokenStream(tokens, offsets_of(ends - starts), halves.vocabulary)
+    return moved.renumbered(np.argsort(by_first_sight), vocabulary)
 
 
 def _learn(stream: TokenStream, options: TrainingOptions) -> tuple[Floats, bool]:

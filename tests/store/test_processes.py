@@ -19,8 +19,18 @@ pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs fork")
 
 
 def started(work):
-    child = multiprocessing.get_context("fork").Process(target=work)
+    """A child at work. Until then, an interrupt would land in the child's copy of pytest."""
+    context = multiprocessing.get_context("fork")
+    running = context.RawValue("b", 0)
+
+    def run():
+        running.value = 1
+        work()
+
+    child = context.Process(target=run)
     child.start()
+    while not running.value:
+        time.sleep(0.001)
     return child
 
 
@@ -67,7 +77,7 @@ def test_two_hundred_kills_leave_the_old_state_or_the_new(path):
         time.sleep(0.005 + random.random() * 4 * one_write)
         os.kill(child.pid, signal.SIGKILL if kill < 200 else signal.SIGINT)
         child.join(2)
-        child.kill()  # Python drops an interrupt that comes just as it forks
+        child.kill()  # Python drops an interrupt that lands in a finaliser
         child.join()
         interrupted += bool(leftovers(path))
         found = generation_of(path)
