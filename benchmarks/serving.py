@@ -80,7 +80,7 @@ def timed(connection, path: str, parameters: dict) -> float | None:
 
 def requests(sizes: list[str]) -> None:
     medians = {kind: [] for kind in KINDS}
-    for path in map(built, sizes):
+    for path in map(index_path, sizes):
         asked = sample(path)[::20]
         with serving(path, 1) as (_, address), closing(http.client.HTTPConnection(address)) as link:
             for kind, request in KINDS.items():
