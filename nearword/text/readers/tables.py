@@ -34,7 +34,10 @@ def read_table(utf8: BinaryIO, options: ReadOptions) -> Iterator[Record]:
     sample = list(islice(rows, _SAMPLE_ROWS))
     if not sample:
         return
-    del sample[: _title_rows([cells for _, cells in sample], options)]
+    titles = _title_rows([cells for _, cells in sample], options)
+    if titles == 1:
+        _refuse_if_one_column(sample[0], sample[1], options)
+    del sample[:titles]
     header = _names_if_headerless([cells for _, cells in sample], options) or sample.pop(0)[1]
     names: dict[str, bool] = {}  # and whether the header gave it
     for number, name in enumerate(header, 1):
@@ -133,6 +136,17 @@ def _title_rows(rows: list[list[str]], options: ReadOptions) -> int:
     wide = [place for place, names in enumerate(known) if names or widths[place] >= usual]
     # A title with a comma in it is as wide as a table of two columns.
     return next((place for place in wide[:2] if known[place] > 1), wide[0] if wide else 0)
+
+
+def _refuse_if_one_column(title: Row, header: Row, options: ReadOptions) -> None:
+    """One word right above an unknown header may be the header of texts with unquoted commas."""
+    one_word = len(title[1]) == 1 and len(title[1][0].split()) == 1
+    if one_word and header[0] == title[0] + 1 and not options.known_keys(header[1]):
+        raise Unreadable(
+            f"{title[1][0]!r} may be a title above the table, or the header of its one column. "
+            'Name a column with --text-field, or put "quotes" around cells that hold commas.',
+            title[0],
+        )
 
 
 def _names_if_headerless(rows: list[list[str]], options: ReadOptions) -> list[str]:

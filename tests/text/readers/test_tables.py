@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from nearword.errors import InputError
 from nearword.text.readers.tables import read_rows
+from nearword.text.sources import ReadOptions, read_documents
 
 ROWS = [
     ["id", "title", "text", "price"],
@@ -112,3 +113,13 @@ def test_rows_come_with_their_lines(tmp_path):
     path = tmp_path / "topics.tsv"
     path.write_text("1\twhat, where, when\n\n2\twho, why, how\n")
     assert list(read_rows(path)) == [(1, ["1", "what, where, when"]), (3, ["2", "who, why, how"])]
+
+
+def test_a_lone_word_above_unknown_columns_is_named_as_ambiguous(tmp_path):
+    path = tmp_path / "remarks.csv"
+    path.write_text("remark\nGood, but late\nFine, thanks\nSlow, sadly\n")
+    with pytest.raises(InputError, match="line 1: 'remark' may be a title"):
+        list(read_documents([path]))
+    path.write_text("Stock\npart,blurb\nk1,red\nk2,blue\n")
+    documents = read_documents([path], ReadOptions(text_fields=("blurb",)))
+    assert [document.text for document in documents] == ["red", "blue"]
