@@ -1,11 +1,9 @@
 """Two workers on this machine beside one process: `python -m benchmarks.cluster`."""
 
-from pathlib import Path
-
 import distributed
 import psutil
 
-from benchmarks.common import print_table, scratch, seconds
+from benchmarks.common import peak_megabytes, print_table, scratch, seconds
 from benchmarks.peers import emptied
 from benchmarks.quality import measure, short
 from benchmarks.workloads import corpus, index_path, queries
@@ -15,9 +13,8 @@ from nearword.cluster import local_cluster
 
 def worker_memory() -> tuple[float, float]:
     """The peak with mapped files, and what is in use now without them, in MB."""
-    peak = int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]) / 1e3
     memory = psutil.Process().memory_info()
-    return peak, (memory.rss - memory.shared) / 1e6
+    return peak_megabytes(), (memory.rss - memory.shared) / 1e6
 
 
 def row(size: str, shards: int) -> list[str]:

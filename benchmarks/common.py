@@ -58,6 +58,11 @@ def seconds(work, repeats: int = 1) -> float:
     return statistics.median(times)
 
 
+def peak_megabytes() -> float:
+    """This process's peak memory, mapped files included. Unlike rusage, it omits a parent's."""
+    return int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
+
+
 def print_table(header, rows) -> None:
     """A Markdown table, a row at a time as `rows` yields them."""
     print("\n|", " | ".join(header), "|\n|" + "---|" * len(header), flush=True)

@@ -12,7 +12,7 @@ from pathlib import Path
 from threadpoolctl import threadpool_limits
 
 from benchmarks import peers
-from benchmarks.common import print_table, run_tables, scratch, seconds
+from benchmarks.common import peak_megabytes, print_table, run_tables, scratch, seconds
 from benchmarks.workloads import corpus, index_path, queries
 from nearword import Index
 
@@ -138,9 +138,7 @@ def _build(kind, options: dict, size: str) -> tuple[float, float, float]:
     began = time.perf_counter()
     engine.build(source, folder)
     took = time.perf_counter() - began
-    status = Path("/proc/self/status").read_text()
-    peak = int(status.partition("VmHWM:")[2].split()[0]) * 1024
-    return took, peak / 1e6, sum(file.stat().st_size for file in folder.iterdir()) / 1e6
+    return took, peak_megabytes(), sum(file.stat().st_size for file in folder.iterdir()) / 1e6
 
 
 def built(kind, size: str, repeats: int, **options) -> list[float]:

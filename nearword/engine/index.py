@@ -63,11 +63,8 @@ class Index(Reader):
         from nearword.text.sources import ReadOptions
 
         directory = Memory() if path is None else Folder(path)
-        index, reading = (
-            cls(_empty(directory), cluster=cluster),
-            ReadOptions(id_field, listed(text_fields)),
-        )
-        paths = as_paths(source)
+        reading, paths = ReadOptions(id_field, listed(text_fields)), as_paths(source)
+        index = cls(_empty(directory), cluster=cluster)
         with index._closed_on_error(), index._writing(options, fresh=True) as writer:
             if directory.manifest() and not overwrite:
                 raise StoreError(
@@ -187,8 +184,9 @@ class Index(Reader):
 
     def warm(self) -> None:
         """Load the search kernels and check what they read, so that no search waits for that."""
+        text = next((each.text[:200] for each in self.documents()), "")
         for ranker in ("default", "bm25"):
-            self.search(next((each.text[:200] for each in self.documents()), ""), 1, ranker)
+            self.search(text, 1, ranker)
 
     def info(self) -> dict[str, Any]:
         """Figures about the index, and its options."""

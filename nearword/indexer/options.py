@@ -1,7 +1,7 @@
 """How to build an index."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 from typing import Any, Self
 
@@ -24,7 +24,7 @@ _LEARNING = {*_TRAINING} - {"threads", "seed", "min_count", "phrases"}
 class IndexOptions:
     """What the user chose, checked."""
 
-    training: TrainingOptions | None = field(default_factory=TrainingOptions)
+    training: TrainingOptions | None
     language: str | None = None  # None: guess it
     stem: bool = True
     refine: bool = True
@@ -42,7 +42,8 @@ class IndexOptions:
             raise UsageError(f"unknown option {min(unknown)!r}; the options are {known}")
         training = None
         if chosen.get("model") != NO_MODEL:
-            training = TrainingOptions(**{key: chosen[key] for key in _TRAINING if key in chosen})
+            given = TrainingOptions(**{key: chosen[key] for key in _TRAINING if key in chosen})
+            training = given.with_defaults(dim=DEFAULT_DIM, window=DEFAULT_WINDOW)
         elif useless := [name for name in _NEED_MODEL if name in chosen]:
             raise UsageError(f"{flag(useless[0])} does not apply to --model none")
         if "vectors" in chosen and (useless := sorted(chosen.keys() & _LEARNING)):
@@ -57,7 +58,7 @@ class IndexOptions:
         del own["training"]
         training: dict[str, Any] = {"model": NO_MODEL}
         if self.training:
-            training = asdict(self.training.with_defaults(dim=DEFAULT_DIM, window=DEFAULT_WINDOW))
+            training = asdict(self.training)
         if self.vectors:
             training = {name: training[name] for name in training if name not in _LEARNING}
         return {

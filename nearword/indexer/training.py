@@ -7,7 +7,7 @@ from nearword.core.strings import intern
 from nearword.embeddings.options import TrainingOptions
 from nearword.embeddings.phrases import JOINER, learn_phrases
 from nearword.embeddings.training import train
-from nearword.indexer.options import DEFAULT_DIM, DEFAULT_WINDOW, IndexOptions
+from nearword.indexer.options import IndexOptions
 from nearword.indexer.pretrained import pretrained_vectors
 from nearword.indexer.refine import refine
 from nearword.store.model import Training
@@ -99,7 +99,6 @@ def _interleaved(halves: TokenStream, shards: Array) -> TokenStream:
 
 def _learn(stream: TokenStream, options: TrainingOptions) -> tuple[Floats, bool]:
     """Word vectors, with settings that suit topics and small collections."""
-    options = options.with_defaults(dim=DEFAULT_DIM, window=DEFAULT_WINDOW)
     if options.model in ("skipgram", "cbow"):
         epochs = int(np.clip(TOKEN_VISITS / max(len(stream.tokens), 1), 2, 50))
         options = options.with_defaults(

@@ -64,10 +64,11 @@ def useful_needs() -> list[Need]:
 @lru_cache(1024)
 def _resolve(ranker: str | Ranker, means: _Means) -> Ranker:
     """`default` is the ranker that the user saved, while the index can run it."""
-    usable = means.saved and not means.lack(parse_ranker(means.saved))
-    default = means.saved if means.saved and usable else _DEFAULTS[means.vectors, means.encoder]
+    default = parse_ranker(_DEFAULTS[means.vectors, means.encoder])
+    if means.saved and not means.lack(saved := parse_ranker(means.saved)):
+        default = saved
     parsed = parse_ranker(ranker) if isinstance(ranker, str) else ranker
-    resolved = parsed.resolved(parse_ranker(default))
+    resolved = parsed.resolved(default)
     if lack := means.lack(resolved):
         raise UsageError(f"the ranker {resolved} needs {lack}")
     return resolved
