@@ -1,10 +1,12 @@
 """The rankers that a server's clients may choose: by name, or between words and meaning."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from nearword.engine.reader import Reader
 from nearword.errors import UsageError
 from nearword.retrieval.rankers import Ranker, Sum
+from nearword.retrieval.rankers.blend import Blend
 from nearword.retrieval.rankers.feedback import Feedback
 
 MOST_PARTS = 8
@@ -37,6 +39,8 @@ def default_meaning(index: Reader) -> float | None:
     """The share of the default ranker's weight that is on meaning; None with no vectors."""
     if set(_BY_MEANING).isdisjoint(index.rankers):
         return None
+    if isinstance(default := index.default_ranker, Blend):
+        return default.meaning
     words, meaning, _ = map(_weight, _sides(index))
     return meaning and meaning / (words + meaning)
 
@@ -46,6 +50,8 @@ def blended(index: Reader, share: float) -> Ranker:
     bm25 = index.ranker("bm25")
     if share == 0:
         return bm25  # the default's words may be borrowed from other documents
+    if isinstance(default := index.default_ranker, Blend):
+        return index.ranker("cosine") if share == 1 else replace(default, meaning=share)
     words, meaning, exact = _sides(index)
     words = _scaled(words or [(1, bm25)], 1 - share)
     meaning = _scaled(meaning or [(1, index.ranker("cosine"))], share)

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nearword.arrays import Array, Floats, read_only
-from nearword.core.jit import kernel
+from nearword.core.jit import inlined, kernel
 from nearword.core.lanes import (
     WIDTH,
     load,
@@ -14,6 +14,7 @@ from nearword.core.lanes import (
     prefetch,
     splat,
     store,
+    total,
     totals,
 )
 
@@ -57,11 +58,37 @@ class Directions(NamedTuple):
     def dots(self, vector: Floats) -> Floats:
         """Each row's product with a vector, which is rounded to 16 bits for it."""
         products = np.empty(len(self.scales), np.float32)
-        whole = np.zeros(self.codes.shape[1], np.int16)
-        step = max(float(np.abs(vector).max()), 1e-20) / 32767
-        whole[: len(vector)] = np.rint(vector / step)
-        _scan(read_only(self.codes), read_only(self.scales), whole, np.float32(step), products)
+        (whole,), (step,) = rounded(vector[None], self.codes.shape[1])
+        _scan(read_only(self.codes), read_only(self.scales), whole, step, products)
         return products
+
+
+def rounded(vectors: Floats, dim: int) -> tuple[Array, Floats]:
+    """Vectors in 16 bits, as wide as directions of `dim` are, and what a step of each is worth."""
+    whole = np.zeros((len(vectors), Directions.shape(0, dim)[1]), np.int16)
+    steps = np.empty(len(vectors), np.float32)
+    _round(vectors.astype(np.float32, copy=False), whole, steps)
+    return whole, steps
+
+
+@kernel
+def _round(vectors: Floats, whole: Array, steps: Floats) -> None:
+    for row, vector in enumerate(vectors):
+        peak = np.float32(0)
+        for number in vector:
+            peak = max(peak, abs(number))
+        steps[row] = peak / 32767
+        for axis, number in enumerate(vector):
+            whole[row, axis] = np.rint(number / max(peak, 1e-20) * 32767)
+
+
+@inlined
+def dot(codes: Array, row: int, scale: Any, query: Array, step: Any) -> Any:
+    """One row's product with a `rounded` vector, to the last bit as `dots` gives it."""
+    sums = splat(0)
+    for axis in range(0, len(query), _STEP):
+        sums = sums + pair_products(codes, row * len(query) + axis, query, axis)
+    return total(totals((sums,)) * splat(scale) * splat(step))
 
 
 @kernel

@@ -194,15 +194,25 @@ def exp(_: Any, power: Any) -> Any:
     return _LANES(_LANES), emit
 
 
+def _hint(write: int, locality: int) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        byte = _address(context, builder, signature, args, ir.IntType(8))
+        flags = _I32(write), _I32(locality), _I32(1)
+        _call(builder, "llvm.prefetch.p0", ir.VoidType(), [byte, *flags])
+
+    return emit
+
+
 @intrinsic
 def prefetch(_: Any, array: Any, at: Any) -> Any:
     """Start to bring the cache line at `at` near. Any place is safe, even outside the array."""
+    return types.void(array, types.intp), _hint(write=1, locality=3)
 
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        byte = _address(context, builder, signature, args, ir.IntType(8))
-        _call(builder, "llvm.prefetch.p0", ir.VoidType(), [byte, _I32(1), _I32(3), _I32(1)])
 
-    return types.void(array, types.intp), emit
+@intrinsic
+def glance(_: Any, array: Any, at: Any) -> Any:
+    """`prefetch` for a line that is read once, and should push no other out of the cache."""
+    return types.void(array, types.intp), _hint(write=0, locality=0)
 
 
 @inlined

@@ -41,13 +41,13 @@ class StringTable(NamedTuple):
     def find(self, strings: Sequence[str]) -> Ints:
         """The number of each string, or -1."""
         found = np.empty(len(strings), np.int64)
-        _find(*self, _joined(strings), found)
+        find_joined(*self, joined(strings), found)
         return found
 
     def find_table(self, other: "StringTable") -> Ints:
         """The number here of each string of another table, or -1."""
         found = np.empty(other.size, np.int64)
-        _find(*self, other.data, found)
+        find_joined(*self, other.data, found)
         return found
 
     def starting_with(self, prefix: str) -> Ints:
@@ -98,7 +98,7 @@ class Interner:
 
 def intern(strings: Sequence[str]) -> tuple[StringTable, Ids]:
     """A table of the distinct strings, in order of first sight, and each string's number in it."""
-    text, interner = _joined(strings).copy(), Interner(len(strings))
+    text, interner = joined(strings).copy(), Interner(len(strings))
     edges = np.zeros(2 * len(strings), np.uint32)
     edges[1::2] = np.flatnonzero(text == 0)[: len(strings)]
     edges[2::2] = edges[1:-1:2] + 1
@@ -122,7 +122,8 @@ def merged_order(sorted_tables: Sequence[tuple[StringTable, Ids]]) -> Ids:
     return order
 
 
-def _joined(strings: Sequence[str]) -> Bytes:
+def joined(strings: Sequence[str]) -> Bytes:
+    """Strings as kernels read them."""
     text = "\0".join(strings).encode(errors="surrogatepass")
     if text.count(0) > max(len(strings) - 1, 0):  # 0xFF is in no UTF-8, so this matches nothing
         text = b"\0".join(s.encode(errors="surrogatepass").replace(b"\0", b"\xff") for s in strings)
@@ -176,7 +177,8 @@ def _slot(data: Bytes, offsets: Ints, slots: Ids, text: Bytes, start: int, size:
 
 
 @kernel
-def _find(data: Bytes, offsets: Ints, slots: Ids, text: Bytes, found: Ints) -> None:
+def find_joined(data: Bytes, offsets: Ints, slots: Ids, text: Bytes, found: Ints) -> None:
+    """The number in a table of each `joined` string, or -1."""
     start = 0
     for i in range(len(found)):
         size = 0

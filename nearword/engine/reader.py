@@ -18,6 +18,7 @@ from nearword.retrieval.fields import OneOf
 from nearword.retrieval.filters import Filter, Not, all_of, allowed_rows
 from nearword.retrieval.hits import Hits, Setting
 from nearword.retrieval.query import check_text
+from nearword.retrieval.rankers.blend import Blend
 from nearword.retrieval.rankers.defaults import offered, resolve
 from nearword.retrieval.rankers.lexical import BM25
 from nearword.retrieval.scoring import Ranker
@@ -64,13 +65,8 @@ class Reader(ABC):
                 raise UsageError("give a query or a document to be like, not both")
             document = _fetch(setting, like)
             query = f"{document.title}\n{document.text}"
-            return _rank(
-                setting,
-                query,
-                k,
-                chosen,
-                _filter(setting, where, Not(OneOf.of("id", [document.id]))),
-            )
+            others = _filter(setting, where, Not(OneOf.of("id", [document.id])))
+            return _rank_many(setting, [query], k, chosen, others)[0]
         if syntax:
             from nearword.retrieval.syntax import parse_syntax
 
@@ -252,9 +248,10 @@ def _rank(
 def _rank_many(
     setting: Setting, texts: list[str], k: int, ranker: Ranker, where: Filter | None
 ) -> list[Hits]:
-    if type(ranker) is not BM25 or setting.cluster:
+    if not (type(ranker) is BM25 or type(ranker) is Blend) or setting.cluster:
         return [_rank(setting, text, k, ranker, where) for text in texts]
-    rankings = ranker.rank_many(setting.snapshot, texts, k, allowed_rows(setting.snapshot, where))
+    allowed = allowed_rows(setting.snapshot, where)
+    rankings = ranker.rank_many(setting.snapshot, texts, k, setting.visible, allowed)
     return [Hits(setting, text, ranker, found) for text, found in zip(texts, rankings, strict=True)]
 
 

@@ -6,7 +6,7 @@ from nearword.indexer.columns import Column
 from nearword.indexer.options import IndexOptions
 from nearword.indexer.sync import known_files
 from nearword.indexer.writer import need_named, outgrown
-from nearword.retrieval.postings import term_statistics
+from nearword.retrieval.postings import live_frequencies
 from nearword.retrieval.rankers.defaults import offered, resolve
 from nearword.store.manifest import FORMAT
 from nearword.store.snapshot import Snapshot
@@ -59,9 +59,8 @@ def _distinct_terms(snapshot: Snapshot) -> int:
     """Count each term at the first segment that has it, if it lives in any."""
     count, segments = 0, [placed.segment for placed in snapshot.segments]
     for at, segment in enumerate(segments):
-        numbers = [other.terms.find_table(segment.terms) for other in segments]
-        counted = term_statistics(snapshot, numbers, segment.terms.size)[0] > 0
-        for earlier in numbers[:at]:
-            counted &= earlier < 0
+        counted = live_frequencies(snapshot, segment.terms) > 0
+        for earlier in segments[:at]:
+            counted &= earlier.terms.find_table(segment.terms) < 0
         count += int(counted.sum())
     return count

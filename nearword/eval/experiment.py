@@ -186,7 +186,8 @@ class Experiment:
 
         probe = " ".join(islice(self._queries.values(), 20))[: limits.QUERY_CHARACTERS]
         ready = []
-        for name in dict.fromkeys(["bm25", *index.rankers, "default"]):
+        others = (name for name in index.rankers if index.ranker(name) != index.default_ranker)
+        for name in dict.fromkeys(["bm25", *others, "default"]):
             try:
                 index.search(probe, 1, name)
                 ready.append(name)

@@ -11,7 +11,9 @@ from itertools import combinations_with_replacement, product
 from typing import Any
 
 from nearword.retrieval.rankers import Ranker, Sum
+from nearword.retrieval.rankers.blend import Blend
 from nearword.retrieval.rankers.exact import Exact
+from nearword.retrieval.rankers.vectors import Cosine
 
 Parts = list[tuple[float, Ranker]]
 
@@ -62,7 +64,7 @@ def _varied(ranker: Any, choose: Callable[[Sequence[Any]], Any], weights_only: b
         # The parameters of a part with no weight make no difference.
         kept = (new if w else old for w, new, old in zip(chosen, varied, parts, strict=True))
         return Sum((*zip(chosen, kept, strict=True), *fixed), ranker.raw)
-    grid = {} if weights_only else ranker.grid
+    grid = {name: ranker.grid[name] for name in ranker.weighing} if weights_only else ranker.grid
     changes = {name: choose([getattr(ranker, name), *values]) for name, values in grid.items()}
     if hasattr(ranker, "inner"):
         changes["inner"] = _varied(ranker.inner, choose, weights_only)
@@ -90,6 +92,9 @@ def _weightings(parts: int) -> list[tuple[float, ...]]:
 
 def interpolations(ranker: Ranker) -> tuple[str, dict[float, Ranker]] | None:
     """A sum as `(1-w)*others + w*last`, and its rankers for w from 0 to 1. None if it is no sum."""
+    if isinstance(ranker, Blend):
+        blends = {step / _STEPS: replace(ranker, meaning=step / _STEPS) for step in range(_STEPS)}
+        return "blend(meaning=w)", {**blends, 1.0: Cosine()}
     free, fixed = _parts(ranker)
     if not isinstance(ranker, Sum) or len(free) < 2:
         return None

@@ -66,7 +66,7 @@ class Neighbours(Column[Graph], frozen=True):
 
     def read(self, part: Part, rows: int, snapshot: Snapshot) -> Graph:
         then = part.array("then", np.int64, None, 3)
-        targets = part.array("targets", np.uint32, rows, None, below=int(then[:, 1].sum()))
+        targets = part.array("targets", np.uint32, rows, COUNT, below=int(then[:, 1].sum()))
         return Graph(targets, part.array("similarities", np.uint8, *targets.shape), then)
 
     def outdated(self, snapshot: Snapshot, placed: Placed) -> bool:

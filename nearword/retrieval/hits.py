@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple, overload
 
+from nearword.arrays import Bools
 from nearword.indexer.columns import Encode, Executor
 from nearword.retrieval.filters import Filter, allowed_rows
 from nearword.retrieval.query import Query
@@ -23,10 +24,14 @@ class Setting(NamedTuple):
     cluster: Executor | None
     encode: Encode | None
 
+    @property
+    def visible(self) -> Bools | None:
+        """The rows of a view."""
+        return allowed_rows(self.snapshot, self.scope) if self.scope else None
+
     def query(self, text: str) -> Query:
         """A text, analysed."""
-        rows = allowed_rows(self.snapshot, self.scope) if self.scope else None
-        return Query.of(self.snapshot, text, rows)
+        return Query.of(self.snapshot, text, self.visible)
 
     def search(self, text: str) -> Search:
         """A search for a text."""

@@ -53,8 +53,8 @@ class HasWords(Filter):
         found = segment.words.find([word])
         if self.stemmed:
             terms = segment.terms.find(snapshot.analyzer.word_terms(word))
-            for term in terms[terms >= 0]:
-                found = np.union1d(found, np.nonzero(segment.word_terms == term)[1])
+            (starts, words), terms = segment.spellings, terms[terms >= 0]
+            found = np.union1d(found, words[ranges(starts[terms], starts[terms + 1])])
         return found[found >= 0]
 
 

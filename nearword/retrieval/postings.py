@@ -1,16 +1,66 @@
 """Walking postings: terms' statistics, and their scores."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from nearword.arrays import Array, Bools, Floats, Ids, Ints
+from nearword.arrays import Array, Floats, Ids, Ints, offsets_of
 from nearword.core.jit import inlined, kernel
-from nearword.core.lanes import prefetch
+from nearword.core.lanes import glance
+from nearword.core.shelves import Shelf, shelve, take
+from nearword.core.strings import StringTable
 from nearword.store.snapshot import Placed, Snapshot
 
 _UNROLL, _AHEAD = 16, np.uint64(256)  # postings
+
+
+class Inverted(NamedTuple):
+    """The postings of every segment."""
+
+    firsts: Ints  # where each segment's rows start, and where the last one's end
+    starts: Shelf
+    rows: Shelf
+    codes: Shelf
+
+    @classmethod
+    def of(cls, snapshot: Snapshot) -> "Inverted":
+        """Those of a commit, or of one of its shards."""
+        return snapshot.memo.get(cls, cls._shelved, snapshot)
+
+    @classmethod
+    def _shelved(cls, snapshot: Snapshot) -> "Inverted":
+        postings = [placed.segment.postings for placed in snapshot.segments]
+        widest = np.result_type(np.uint16, *{each.codes.dtype for each in postings})
+        return cls(
+            offsets_of([placed.segment.rows for placed in snapshot.segments]),
+            shelve((each.starts for each in postings), np.int64),
+            shelve((each.rows for each in postings), np.uint32),
+            shelve((each.codes for each in postings), widest),
+        )
+
+
+class Tallies(NamedTuple):
+    """What it takes to count a term in the live rows of every segment."""
+
+    totals: Shelf
+    counts: Shelf  # that each code stands for
+    live: Shelf
+    known: Shelf  # both counts of each term, or -1 until asked for; empty where all rows live
+
+    @classmethod
+    def of(cls, snapshot: Snapshot) -> "Tallies":
+        """Those of a commit."""
+        return snapshot.memo.get(cls, cls._shelved, snapshot.segments)
+
+    @classmethod
+    def _shelved(cls, segments: list[Placed]) -> "Tallies":
+        return cls(
+            shelve((placed.segment.term_counts for placed in segments), np.int64),
+            shelve((placed.segment.impacts.counts for placed in segments), np.uint32),
+            shelve((placed.live_rows for placed in segments), bool),
+            shelve((np.full(2 * p.segment.terms.size * (p.dead > 0), -1) for p in segments), int),
+        )
 
 
 def find_terms(snapshot: Snapshot, terms: Sequence[str]) -> list[Ints]:
@@ -18,33 +68,17 @@ def find_terms(snapshot: Snapshot, terms: Sequence[str]) -> list[Ints]:
     return [placed.segment.terms.find(terms) for placed in snapshot.segments]
 
 
-def term_statistics(snapshot: Snapshot, numbers: list[Ints], terms: int) -> Ints:
-    """In how many live rows each term occurs, and how often in all: two rows of counts."""
-    statistics = np.zeros((2, terms), np.int64)
-    for placed, found in zip(snapshot.segments, numbers, strict=True):
-        segment = placed.segment
-        if not placed.dead:
-            _add_stored(segment.posting_starts, segment.term_counts, found, statistics)
-            continue
-        known = placed.memo.get(term_statistics, np.full, (segment.terms.size, 2), -1)
-        live = placed.live_rows
-        _add_live(*segment.postings, segment.impacts.counts, live, known, found, statistics)
-    return statistics
+def by_term(numbers: list[Ints], terms: int) -> Ints:
+    """The same numbers as kernels take them: a row for each term, and a column for each segment."""
+    return np.array(numbers, np.int64).reshape(len(numbers), terms).T.copy()
 
 
-def occurring(snapshot: Snapshot, numbers: list[Ints], terms: int, rows: Bools) -> Bools:
-    """Whether each term occurs in any of these rows."""
-    occurs = np.zeros(terms, bool)
-    for placed, found in zip(snapshot.segments, numbers, strict=True):
-        for at in np.flatnonzero(found >= 0):
-            occurs[at] |= rows[placed.rows][rows_with(placed, found[at])].any()
-    return occurs
-
-
-def rows_with(placed: Placed, term: int) -> Ids:
-    """The rows of a segment, live or not, that hold a term."""
-    starts, rows, _ = placed.segment.postings
-    return rows[starts[term] : starts[term + 1]]
+def live_frequencies(snapshot: Snapshot, terms: StringTable) -> Ints:
+    """In how many live rows each of these terms occurs."""
+    numbers = [placed.segment.terms.find_table(terms) for placed in snapshot.segments]
+    found = np.empty(terms.size, np.int64)
+    _count_each(Inverted.of(snapshot), Tallies.of(snapshot), by_term(numbers, terms.size), found)
+    return found
 
 
 def add_postings(placed: Placed, terms: Ints, weights: Floats, table: Floats, sums: Floats) -> None:
@@ -53,16 +87,74 @@ def add_postings(placed: Placed, terms: Ints, weights: Floats, table: Floats, su
 
 
 @inlined
-def accumulate(
+def segment_of(firsts: Ints, row: Any) -> int:
+    """The segment that a row is in. The large ones come first."""
+    segment = 0
+    while firsts[segment + 1] <= row:
+        segment += 1
+    return segment
+
+
+@inlined
+def span(inverted: Inverted, segment: int, term: int) -> tuple[Any, Any]:
+    """Where a term's postings start and end in a segment."""
+    starts = take(inverted.starts, segment)
+    return np.uint64(starts[max(term, 0)]), np.uint64(starts[term + 1])
+
+
+@inlined
+def count_live(inverted: Inverted, tallies: Tallies, term: Ints) -> tuple[int, int]:
+    """In how many live rows a term occurs, and how often in all."""
+    frequency = total = 0
+    for segment, number in enumerate(term):
+        if number < 0:
+            continue
+        (first, end), known = span(inverted, segment, number), take(tallies.known, segment)
+        if not len(known):
+            frequency += int(np.int64(end - first))
+            total += take(tallies.totals, segment)[number]
+            continue
+        if min(known[2 * number], known[2 * number + 1]) < 0:  # another thread may be between them
+            rows, codes = take(inverted.rows, segment), take(inverted.codes, segment)
+            live, counts = take(tallies.live, segment), take(tallies.counts, segment)
+            holders = occurrences = 0
+            for at in range(first, end):
+                holders += live[rows[at]]
+                occurrences += live[rows[at]] * np.int64(counts[codes[at]])
+            known[2 * number], known[2 * number + 1] = holders, occurrences
+        frequency, total = frequency + known[2 * number], total + known[2 * number + 1]
+    return frequency, total
+
+
+@inlined
+def sum_terms(
+    inverted: Inverted, tables: Shelf, terms: Ints, weights: Floats, sums: Floats
+) -> None:
+    """Set every row's sum, as `add_postings` does from zero."""
+    for segment in range(terms.shape[1]):
+        starts, rows = take(inverted.starts, segment), take(inverted.rows, segment)
+        codes, table = take(inverted.codes, segment), take(tables, segment)
+        own = sums[inverted.firsts[segment] : inverted.firsts[segment + 1]]
+        for at in range(len(terms)):  # these arrive while the sums are cleared
+            for line in range(4):
+                glance(rows, starts[max(terms[at, segment], 0)] + 16 * line)
+                glance(codes, starts[max(terms[at, segment], 0)] + 32 * line)
+        for row in range(len(own)):
+            own[row] = 0
+        for at in range(len(terms)):
+            _accumulate(starts, rows, codes, table, terms[at, segment], weights[at], own)
+
+
+@inlined
+def _accumulate(
     starts: Ints, rows: Ids, codes: Array, table: Floats, term: int, weight: Any, sums: Floats
 ) -> None:
-    """`add_postings` for one term, inside a kernel."""
     if term < 0 or weight == 0:
         return
     at, end = np.uint64(starts[term]), np.uint64(starts[term + 1])
     while at + np.uint64(_UNROLL) <= end:
-        prefetch(rows, at + _AHEAD)
-        prefetch(codes, at + _AHEAD)
+        glance(rows, at + _AHEAD)
+        glance(codes, at + _AHEAD)
         for _ in range(_UNROLL):
             sums[rows[at]] += weight * table[codes[at]]
             at += np.uint64(1)
@@ -75,38 +167,10 @@ def _add_postings(
     starts: Ints, rows: Ids, codes: Array, table: Floats, terms: Ints, weights: Floats, sums: Floats
 ) -> None:
     for at, term in enumerate(terms):
-        accumulate(starts, rows, codes, table, term, weights[at], sums)
+        _accumulate(starts, rows, codes, table, term, weights[at], sums)
 
 
 @kernel
-def _add_stored(starts: Ints, totals: Ints, terms: Ints, statistics: Ints) -> None:
-    for at, term in enumerate(terms):
-        if term >= 0:
-            statistics[0, at] += starts[term + 1] - starts[term]
-            statistics[1, at] += totals[term]
-
-
-@kernel
-def _add_live(
-    starts: Ints,
-    rows: Ids,
-    codes: Array,
-    counts: Ids,
-    live: Bools,
-    known: Ints,
-    terms: Ints,
-    statistics: Ints,
-) -> None:
-    """Count a term's live postings the first time that it is asked for."""
-    for at, term in enumerate(terms):
-        if term < 0:
-            continue
-        frequency, total = known[term, 0], known[term, 1]
-        if frequency < 0 or total < 0:  # another thread may have written just one of them
-            frequency = total = 0
-            for posting in range(np.uint64(starts[term]), np.uint64(starts[term + 1])):
-                frequency += live[rows[posting]]
-                total += live[rows[posting]] * np.int64(counts[codes[posting]])
-            known[term, 0], known[term, 1] = frequency, total
-        statistics[0, at] += frequency
-        statistics[1, at] += total
+def _count_each(inverted: Inverted, tallies: Tallies, terms: Ints, found: Ints) -> None:
+    for at in range(len(terms)):
+        found[at] = count_live(inverted, tallies, terms[at])[0]

@@ -1,15 +1,15 @@
 """A query as rankers see it: terms, with their statistics in the whole collection."""
 
-from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
 from nearword import limits
 from nearword.arrays import Bools, Floats, Ints
 from nearword.errors import UsageError
-from nearword.retrieval.postings import find_terms, occurring, term_statistics
+from nearword.retrieval.batch import Batch
 from nearword.store.snapshot import Snapshot
 from nearword.text.bags import idf
 
@@ -20,6 +20,7 @@ class Query:
 
     text: str
     sequence: list[str]  # every term, in order
+    places: list[int]  # of each among `terms`, or -1
     terms: list[str]
     counts: Floats  # in the query
     frequencies: Ints  # the rows that hold each term
@@ -30,18 +31,16 @@ class Query:
     @classmethod
     def of(cls, snapshot: Snapshot, text: str, scope: Bools | None = None) -> "Query":
         """Analyse a text. With a `scope`, terms that occur only in other rows count as unknown."""
-        sequence = snapshot.analyzer.query_terms(text)
-        counts = count_terms(sequence)
-        terms = list(counts)
-        numbers = find_terms(snapshot, terms)
-        statistics = term_statistics(snapshot, numbers, len(terms))
-        known = (
-            statistics[0] > 0 if scope is None else occurring(snapshot, numbers, len(terms), scope)
-        )
-        terms = [term for term, is_known in zip(terms, known.tolist(), strict=True) if is_known]
-        repeats = np.array([counts[term] for term in terms], np.float32)
-        frequencies, totals = statistics[:, known]
-        return cls(text, sequence, terms, repeats, frequencies, totals, *snapshot.size)
+        batch = Batch.of(snapshot, [text], scope)
+        sequence, places = batch.sequence, batch.places.tolist()
+        terms = dict.fromkeys(term for term, at in zip(sequence, places, strict=True) if at >= 0)
+        statistics = batch.counts, batch.frequencies, batch.totals
+        return cls(text, sequence, places, list(terms), *statistics, *snapshot.size)
+
+    @cached_property
+    def pairs(self) -> Ints:
+        """The distinct pairs of terms that stand side by side, as places among `terms`."""
+        return np.array(neighbouring(self.places), np.int64).reshape(-1, 2)
 
     @cached_property
     def idf(self) -> Floats:
@@ -54,10 +53,9 @@ class Query:
         return mean_length(self.rows, self.length)
 
 
-def count_terms(sequence: list[str]) -> dict[str, int]:
-    """How often each term occurs. Few queries repeat one, and a `Counter` is slow to make."""
-    once = dict.fromkeys(sequence, 1)
-    return once if len(once) == len(sequence) else Counter(sequence)
+def neighbouring(places: list[int]) -> list[tuple[int, int]]:
+    """The distinct pairs of known terms that follow each other."""
+    return [pair for pair in dict.fromkeys(pairwise(places)) if -1 not in pair]
 
 
 def mean_length(rows: int, length: int) -> float:

@@ -5,7 +5,7 @@ needs from the collection as a whole, and so can score any shard alone.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, fields
 from functools import cache, cached_property
 from typing import Any, ClassVar, NamedTuple, TypeVar, get_type_hints
@@ -13,13 +13,13 @@ from typing import Any, ClassVar, NamedTuple, TypeVar, get_type_hints
 import msgspec
 import numpy as np
 
-from nearword.arrays import Bools, Floats, Ints
+from nearword.arrays import Array, Bools, Floats, Ints
 from nearword.errors import UsageError
 from nearword.indexer.columns import Encode, Executor, Need
 from nearword.retrieval.filters import Filter, allowed_rows
 from nearword.retrieval.postings import find_terms
 from nearword.retrieval.query import Query
-from nearword.retrieval.topk import Leaders, Ranking, merged
+from nearword.retrieval.topk import Podium, Ranking, merged
 from nearword.store.snapshot import Snapshot
 
 Result = TypeVar("Result")
@@ -60,6 +60,7 @@ class Ranker(ABC):
 
     name: ClassVar[str]
     grid: ClassVar[dict[str, tuple[Any, ...]]] = {}  # parameter values worth trying when tuning
+    weighing: ClassVar[tuple[str, ...]] = ()  # those parameters that are the weights of parts
 
     def __post_init__(self) -> None:
         for name, kind in _parameters(type(self)).items():
@@ -166,6 +167,12 @@ class Work:
         """For each segment, the numbers of the query's terms there."""
         return find_terms(self.shard, self.query.terms)
 
+    def rows_of(self, ids: Sequence[str], passages: Array) -> tuple[Ints, Ints]:
+        """Which of these documents are in the shard, and the rows of their passages."""
+        numbers = self.shard.find(ids)
+        here = np.flatnonzero(numbers >= 0)
+        return here, self.shard.layout.first_rows[numbers[here]] + passages[here]
+
     def zeros(self) -> Floats:
         """A score of 0 for every row."""
         return np.zeros(self.shard.rows, np.float32)
@@ -225,14 +232,12 @@ def _on_shard(
 def _top(work: Work, scorer: Scorer, k: int, where: Filter | None, every: bool) -> Ranking:
     values, found = work.scores(scorer)
     allowed = allowed_rows(work.shard, where)
-    leaders = Leaders(work.shard.layout, 1, k)
-    return leaders.offer(values, allowed if every else allowed & found).rankings()[0]
+    podium = Podium(work.shard.layout, 1, k)
+    return podium.offer(values, allowed if every else allowed & found).rankings()[0]
 
 
 def _explain(work: Work, scorer: Scorer, ranking: Ranking) -> dict[str, list[Share]]:
-    numbers = work.shard.find(ranking.ids)
-    here = np.flatnonzero(numbers >= 0)
-    rows = work.shard.layout.first_rows[numbers[here]] + ranking.passages[here]
+    here, rows = work.rows_of(ranking.ids, ranking.passages)
     shares = list(scorer.shares(work, rows))
     return {
         ranking.ids[rank]: [share._replace(value=float(share.value[at])) for share in shares]

@@ -3,6 +3,7 @@
 A row's score and its place in id order make one 64-bit key, so ranking is just sorting numbers.
 """
 
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,11 +11,9 @@ import numpy as np
 from nearword.arrays import Array, Bools, Floats, Ids, Ints, read_only
 from nearword.core.bits import STRIDE, bits_of, float_of, lowest_bit, reaching
 from nearword.core.jit import inlined, kernel
-from nearword.core.lanes import prefetch
-from nearword.retrieval.postings import accumulate
-from nearword.store.snapshot import Layout, Placed
+from nearword.store.snapshot import Layout
 
-_SMALLEST = np.finfo(np.float32).tiny
+POSITIVE = np.finfo(np.float32).tiny
 _U32, _U64 = np.uint32, np.uint64
 _SIGN = _U32(2**31)
 
@@ -27,52 +26,34 @@ class Ranking(NamedTuple):
     passages: Ids  # which of its rows ranks each
 
 
-class Leaders:
-    """For each of some queries, the keys of the best documents so far."""
+class Places(NamedTuple):
+    """A podium as kernels see it."""
+
+    keys: Array  # k for each query; 0 where there is none
+    first_rows: Ints
+    owners: Ids
+    places: Ids
+    by_place: Ids
+
+
+class Podium:
+    """For each of some queries, the keys of the best documents."""
 
     def __init__(self, layout: Layout, queries: int, k: int) -> None:
-        self._layout, self._k = layout, max(1, min(k, len(layout.ids)))
-        self._keys = np.zeros((queries, self._k), np.uint64)  # 0 where there is none
+        keys = np.zeros((queries, max(1, min(k, len(layout.ids)))), np.uint64)
+        self.places, self._ids = Places(keys, *layout[:4]), layout.ids
 
-    def offer(self, scores: Floats, allowed: Bools) -> "Leaders":
+    def offer(self, scores: Floats, allowed: Bools) -> "Podium":
         """Consider every allowed row, for the one query."""
-        first_rows, owners, places, _, _ = self._layout
-        _offer_all(scores, read_only(allowed), first_rows, owners, places, self._keys[0])
+        _offer_all(scores, read_only(allowed), self.places)
         return self
-
-    def offer_postings(
-        self,
-        placed: Placed,
-        table: Floats,
-        terms: Ints,
-        weights: Floats,
-        ends: Ints,
-        allowed: Bools,
-    ) -> None:
-        """For each query, add up its terms' postings in a segment and consider the rows found."""
-        starts, rows, codes = placed.segment.postings
-        first_rows, owners, places, _, _ = self._layout
-        _offer_postings(
-            starts, rows, codes, table, terms, weights, ends, placed.rows.start, placed.rows.stop,
-            allowed, first_rows, owners, places, self._keys,
-        )  # fmt: skip
 
     def rankings(self) -> list[Ranking]:
         """The result for each query."""
-        first_rows, owners, _, by_place, ids = self._layout
-        keys, k = self._keys, self._k
-        keys.sort()
-        scores, found = np.empty(keys.shape, np.float32), np.zeros((2, *keys.shape), np.uint32)
-        sizes = np.zeros(len(keys), np.int64)
-        _unpack(keys, first_rows, owners, by_place, scores, found, sizes)
-        named = ids.take(found[0]).tolist() if len(ids) else [[]] * len(keys)
-        rankings = list(map(Ranking, named, scores, found[1]))
-        for query, size in enumerate(sizes.tolist()):
-            if size < k:
-                rankings[query] = Ranking(
-                    named[query][:size], scores[query, :size], found[1, query, :size]
-                )
-        return rankings
+        self.places.keys.sort()
+        documents, scores, passages, ends = _unpack(self.places)
+        ids = self._ids.take(documents).tolist()
+        return [Ranking(ids[a:b], scores[a:b], passages[a:b]) for a, b in pairwise(ends.tolist())]
 
 
 def merged(rankings: list[Ranking], k: int) -> Ranking:
@@ -94,7 +75,7 @@ def _key(score: Any, place: Any) -> Any:
 
 
 @inlined
-def _score(key: Any) -> Any:
+def score_of(key: Any) -> Any:
     bits = _U32(key >> _U64(32))
     return float_of(_U32(bits ^ _SIGN) if bits & _SIGN else _U32(~bits))
 
@@ -117,96 +98,98 @@ def _select(keys: Array, size: int, k: int) -> None:
 
 
 @inlined
-def _offer(
-    values: Floats, offset: int, bar: Any, allowed: Bools, layout: Any, pool: Array, leaders: Array
-) -> None:
-    """Pool the documents that reach the bar, which rises whenever the pool is cut back to k."""
-    (first_rows, owners, places), k, size = layout, len(leaders), 0
+def pool_size(k: int) -> int:
+    """How many keys `offer` should gather before it cuts them back to k."""
+    return 2 * k + 8
+
+
+@inlined
+def offer(
+    values: Floats, bar: Any, allowed: Bools, podium: Places, pool: Array, best: Array
+) -> int:
+    """Fill `best` with the keys of the best documents that reach the bar. Returns how many.
+
+    The bar rises whenever the pool is cut back.
+    """
+    (_, first_rows, owners, places, _), k, size = podium, len(best), 0
     split, done = len(owners) >= len(first_rows), 0
-    for key in leaders:  # those from earlier segments
-        pool[size] = key
-        size += key != 0
     for first in range(0, len(values), STRIDE):
-        left = len(values) - first
-        bits = reaching(values, first, bar) if left >= STRIDE else (1 << left) - 1
+        bits = reaching(values, first, bar)
         while bits:
-            best = first + lowest_bit(bits)
+            row = first + lowest_bit(bits)
             bits &= bits - 1
-            if best < done or not (values[_U64(best)] >= bar and allowed[_U64(offset + best)]):
+            if row < done or not (values[_U64(row)] >= bar and allowed[_U64(row)]):
                 continue
             if split:  # the document's earlier rows fell short, so its best is from here on
-                done = first_rows[owners[offset + best] + 1] - offset
-                for at in range(best + 1, done):
-                    if values[at] > values[best] and allowed[offset + at]:
-                        best = at
-            pool[_U64(size)] = _key(values[_U64(best)], places[_U64(offset + best)])
+                done = first_rows[owners[row] + 1]
+                for at in range(row + 1, done):
+                    if values[at] > values[row] and allowed[at]:
+                        row = at
+            pool[_U64(size)] = _key(values[_U64(row)], places[_U64(row)])
             size += 1
             if size == len(pool):
                 _select(pool, size, k)
-                size, bar = k, _score(pool[k - 1])
-    if size > k:
-        _select(pool, size, k)
-    for at in range(min(size, k)):
-        leaders[at] = pool[at]
+                size, bar = k, score_of(pool[k - 1])
+    return _keep(pool, size, best)
+
+
+@inlined
+def offer_rows(
+    rows: Ids, values: Floats, bar: Any, allowed: Bools, podium: Places, pool: Array, best: Array
+) -> int:
+    """The same for some rows, in order, and a pool with room for all."""
+    size, owner = 0, -1
+    for at, row in enumerate(rows):
+        if values[at] >= bar and values[at] > -np.inf and allowed[row]:
+            if podium.owners[row] != owner:
+                owner, size = podium.owners[row], size + 1
+            elif values[at] <= score_of(pool[size - 1]):
+                continue
+            pool[size - 1] = _key(values[at], podium.places[row])
+    return _keep(pool, size, best)
+
+
+@inlined
+def rows_in(keys: Array, podium: Places, rows: Ids) -> None:
+    """Fill `rows` with those of the first keys, in order."""
+    for at in range(len(rows)):
+        rows[at] = podium.by_place[_U32(keys[at])]
+    for at in range(1, len(rows)):
+        row = rows[at]
+        while at and rows[at - 1] > row:
+            rows[at], at = rows[at - 1], at - 1
+        rows[at] = row
+
+
+@inlined
+def _keep(pool: Array, size: int, best: Array) -> int:
+    if size >= len(best):
+        _select(pool, size, len(best))
+    for at in range(min(size, len(best))):
+        best[at] = pool[at]
+    return min(size, len(best))
 
 
 @kernel
-def _offer_all(
-    values: Floats, allowed: Bools, first_rows: Ints, owners: Ids, places: Ids, leaders: Array
-) -> None:
-    pool, layout = np.empty(2 * len(leaders) + 8, np.uint64), (first_rows, owners, places)
-    _offer(values, 0, np.float32(-np.inf), allowed, layout, pool, leaders)
+def _offer_all(values: Floats, allowed: Bools, podium: Places) -> None:
+    pool = np.empty(pool_size(podium.keys.shape[1]), np.uint64)
+    offer(values, np.float32(-np.inf), allowed, podium, pool, podium.keys[0])
 
 
 @kernel
-def _offer_postings(
-    starts: Ints,
-    rows: Ids,
-    codes: Array,
-    table: Floats,
-    terms: Ints,
-    weights: Floats,
-    ends: Ints,
-    offset: int,
-    stop: int,
-    allowed: Bools,
-    first_rows: Ints,
-    owners: Ids,
-    places: Ids,
-    leaders: Array,
-) -> None:
-    pool, layout = np.empty(2 * leaders.shape[1] + 8, np.uint64), (first_rows, owners, places)
-    sums = np.empty(stop - offset, np.float32)
-    for query in range(len(leaders)):
-        for at in range(ends[query], ends[query + 1]):  # these arrive while the sums are cleared
-            for line in range(4):
-                prefetch(rows, starts[max(terms[at], 0)] + 16 * line)
-                prefetch(codes, starts[max(terms[at], 0)] + 32 * line)
-        for row in range(len(sums)):
-            sums[row] = 0
-        for at in range(ends[query], ends[query + 1]):
-            accumulate(starts, rows, codes, table, terms[at], weights[at], sums)
-        _offer(sums, offset, _SMALLEST, allowed, layout, pool, leaders[query])
-
-
-@kernel
-def _unpack(
-    keys: Array,
-    first_rows: Ints,
-    owners: Ids,
-    by_place: Ids,
-    scores: Floats,
-    found: Ids,
-    sizes: Ints,
-) -> None:
-    """From ascending keys, each hit's score, document and passage."""
+def _unpack(podium: Places) -> tuple[Ints, Floats, Ids, Ints]:
+    """From ascending keys, each hit's document, score and passage, and where each query's end."""
+    (keys, first_rows, owners, _, by_place), size = podium, 0
+    documents, scores = np.empty(keys.size, np.int64), np.empty(keys.size, np.float32)
+    passages, ends = np.zeros(keys.size, np.uint32), np.zeros(len(keys) + 1, np.int64)
     for query in range(len(keys)):
-        for rank in range(keys.shape[1]):
-            key = keys[query, keys.shape[1] - 1 - rank]
+        for key in keys[query, ::-1]:
             if key:
-                document = row = by_place[_U32(key)]
+                documents[size] = row = by_place[_U32(key)]
                 if len(owners) >= len(first_rows):
-                    document = owners[row]
-                    found[1, query, rank] = row - first_rows[document]
-                scores[query, rank], found[0, query, rank] = _score(key), document
-                sizes[query] += 1
+                    documents[size] = owners[row]
+                    passages[size] = row - first_rows[owners[row]]
+                scores[size] = score_of(key)
+                size += 1
+        ends[query + 1] = size
+    return documents[:size], scores, passages, ends

@@ -9,6 +9,7 @@ import numpy as np
 import zstandard
 
 from nearword.arrays import Array, Bools, Ids, Ints
+from nearword.core.jit import kernel
 from nearword.core.memo import Memo
 from nearword.core.strings import StringTable
 from nearword.store.parts import Part
@@ -42,6 +43,13 @@ class WordStream(NamedTuple):
     starts: Ints  # two for each row
     languages: Array  # of each row
     word_terms: Array  # for each language and word, a term, or -1 for a stop word
+
+
+class Spellings(NamedTuple):
+    """For each term, the words that some language stems to it."""
+
+    starts: Ints
+    words: Ids
 
 
 class Segment:
@@ -139,6 +147,11 @@ class Segment:
         languages = self.part.array("stream.languages", np.uint8, self.rows, below=count)
         return WordStream(words, starts, languages, self.word_terms)
 
+    @cached_property
+    def spellings(self) -> Spellings:
+        """`word_terms`, turned round."""
+        return Spellings(*_by_term(self.word_terms, self.terms.size))
+
     def term_reader(
         self, numbers: Array, kept: Bools | None = None
     ) -> Callable[[slice], tuple[Ids, Ints]]:
@@ -208,3 +221,18 @@ class Segment:
             return self.part.decode(zstandard.decompress(frame.data), kind, name)
         except (zstandard.ZstdError, MemoryError) as error:
             raise self.part.damage(name) from error
+
+
+@kernel
+def _by_term(word_terms: Array, terms: int) -> tuple[Ints, Ids]:
+    """A counting sort. Stop words, whose term is -1, come first."""
+    starts, words = np.zeros(terms + 2, np.int64), np.empty(word_terms.size, np.uint32)
+    for term in word_terms.flat:
+        starts[max(term, -1) + 2] += 1
+    for term in range(terms + 1):
+        starts[term + 1] += starts[term]
+    for language in range(len(word_terms)):
+        for word, term in enumerate(word_terms[language]):
+            words[starts[max(term, -1) + 1]] = word
+            starts[max(term, -1) + 1] += 1
+    return starts, words

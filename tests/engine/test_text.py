@@ -54,7 +54,7 @@ def test_it_is_found_and_marked(index, query, id):
 def test_nothing_to_search_for_gives_no_hits_under_any_ranker(index, query):
     assert [len(index.search(query, ranker=each)) for each in [*index.rankers, "default"]] == [
         0
-    ] * 10
+    ] * 11
 
 
 def test_hits_say_why_there_are_none(index):

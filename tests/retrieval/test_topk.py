@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nearword.arrays import offsets_of
-from nearword.retrieval.topk import Leaders
+from nearword.retrieval.topk import Podium
 from nearword.store.snapshot import Layout
 
 
@@ -24,5 +24,5 @@ def test_top_k_is_a_sort_of_each_documents_best_row(seed, documents, k, most_row
         entry = scores[row], ids[owners[row]], first_rows[owners[row]] - row
         best[owners[row]] = max(entry, best.get(owners[row], entry))
     expected = [(score, id, -back) for score, id, back in sorted(best.values(), reverse=True)[:k]]
-    found = Leaders(layout, 1, k).offer(scores, allowed).rankings()[0]
+    found = Podium(layout, 1, k).offer(scores, allowed).rankings()[0]
     assert list(zip(found.scores, found.ids, found.passages, strict=True)) == expected

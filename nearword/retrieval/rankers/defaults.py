@@ -11,14 +11,13 @@ from nearword.retrieval.scoring import Ranker
 from nearword.store.snapshot import Snapshot
 
 _LEXICAL = "tfidf", "bm25", "ql"
-_LEARNED = "cosine", "softmax", "translation", "kl", "smooth", "feedback"
-_WORDS = "raw(smooth + 0.3*pairs)"
+_LEARNED = "cosine", "softmax", "translation", "kl", "smooth", "feedback", "blend"
 # By whether the index has word vectors, and whether it has an encoder.
 _DEFAULTS = {
     (False, False): "bm25",
-    (True, False): f"0.7*{_WORDS} + 0.3*cosine + exact",
+    (True, False): "blend",
     (False, True): "0.5*bm25 + 0.5*encoder + exact",
-    (True, True): f"0.45*{_WORDS} + 0.15*cosine + 0.4*encoder + exact",
+    (True, True): "0.45*raw(smooth + 0.3*pairs) + 0.15*cosine + 0.4*encoder + exact",
 }
 
 

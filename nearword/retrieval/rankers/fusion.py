@@ -108,7 +108,7 @@ def _summary(values: Floats, live: Bools) -> tuple[float, float]:
     for row in range(len(values)):
         total += np.float64(values[row] if live[row] else np.float32(0))
     for first in range(0, len(values), STRIDE):
-        if first + STRIDE > len(values) or reaching(values, first, best):
+        if reaching(values, first, best):
             for row in range(first, min(first + STRIDE, len(values))):
                 best = values[row] if values[row] > best and live[row] else best
     return total, float(best)

@@ -9,10 +9,12 @@ from msgspec import Meta
 
 from nearword.arrays import Array, Bools, Floats, Ids, Ints
 from nearword.core.jit import kernel
-from nearword.retrieval.postings import add_postings, find_terms, term_statistics
-from nearword.retrieval.query import count_terms, mean_length
+from nearword.core.shelves import Shelf, shelve
+from nearword.retrieval.batch import Batch
+from nearword.retrieval.postings import Inverted, add_postings, live_frequencies, sum_terms
+from nearword.retrieval.query import mean_length
 from nearword.retrieval.scoring import TermRanker, Work
-from nearword.retrieval.topk import Leaders, Ranking
+from nearword.retrieval.topk import POSITIVE, Places, Podium, Ranking, offer, pool_size
 from nearword.store.snapshot import Placed, Snapshot
 from nearword.text.bags import idf
 
@@ -43,8 +45,7 @@ class TfIdf(TermRanker):
     def _norms(collection: Snapshot, placed: Placed) -> tuple[Floats, Floats]:
         """Each code's `1 + log count`, and the length of each row's vector under today's idf."""
         segment = placed.segment
-        numbers = [each.segment.terms.find_table(segment.terms) for each in collection.segments]
-        frequencies = term_statistics(collection, numbers, segment.terms.size)[0]
+        frequencies = live_frequencies(collection, segment.terms)
         table = 1 + np.log(segment.impacts.counts, dtype=np.float32)
         squares = np.zeros(segment.rows)
         _add_squares(*segment.postings, table, idf(frequencies, collection.size[0]), squares)
@@ -71,7 +72,7 @@ class BM25(TermRanker):
 
     def weights(self, work: Work) -> Floats:
         query = work.query
-        return self._weights(query.counts, query.frequencies, query.totals, query.rows)
+        return self.weigh(query.counts, query.frequencies, query.totals, query.rows)
 
     def combine(self, work: Work, weights: Floats) -> Floats:
         values = work.zeros()
@@ -82,27 +83,18 @@ class BM25(TermRanker):
         return values
 
     def rank_many(
-        self, snapshot: Snapshot, texts: Sequence[str], k: int, allowed: Bools
+        self, snapshot: Snapshot, texts: Sequence[str], k: int, scope: Bools | None, allowed: Bools
     ) -> list[Ranking]:
         """The same rankings as query by query, with one kernel call for all of them."""
-        terms: list[str] = []
-        repeats: list[int] = []
-        ends = [0]
-        for text in texts:
-            counts = count_terms(snapshot.analyzer.query_terms(text))
-            terms += counts
-            repeats += counts.values()
-            ends.append(len(terms))
-        numbers, (rows, length) = find_terms(snapshot, terms), snapshot.size
-        frequencies, totals = term_statistics(snapshot, numbers, len(terms))
-        weights = self._weights(np.array(repeats, np.float32), frequencies, totals, rows)
-        leaders, bounds = Leaders(snapshot.layout, len(texts), k), np.array(ends)
-        for placed, found in zip(snapshot.segments, numbers, strict=True):
-            table = self._table(placed, mean_length(rows, length))
-            leaders.offer_postings(placed, table, found, weights, bounds, allowed)
-        return leaders.rankings()
+        batch, podium = Batch.of(snapshot, texts), Podium(snapshot.layout, len(texts), k)
+        weights = self.weigh(batch.counts, batch.frequencies, batch.totals, snapshot.size[0])
+        tables = snapshot.memo.get(self, self.tables, snapshot, mean_length(*snapshot.size))
+        inverted = Inverted.of(snapshot)
+        _rank(inverted, tables, batch.terms, weights, batch.ends, allowed, podium.places)
+        return podium.rankings()
 
-    def _weights(self, repeats: Floats, frequencies: Ints, totals: Ints, rows: int) -> Floats:
+    def weigh(self, repeats: Floats, frequencies: Ints, totals: Ints, rows: int) -> Floats:
+        """The weights of terms that have these statistics."""
         weights = repeats * idf(frequencies, rows)
         if self.k3 is not None:
             weights *= (self.k3 + 1) / (self.k3 + repeats)
@@ -110,18 +102,22 @@ class BM25(TermRanker):
             weights *= ((totals + 1) / (frequencies + 1)) ** self.burst
         return weights
 
-    def _table(self, placed: Placed, mean: float) -> Floats:
-        def table() -> Floats:
-            lengths = placed.segment.impacts.lengths
-            return saturation(self._counts(placed), lengths, mean, self.k1, self.b)
+    def tables(self, shard: Snapshot, mean: float) -> Shelf:
+        """For each segment, the share of a term's weight that each posting code earns."""
+        return shelve((self._table(placed, mean) for placed in shard.segments), np.float32)
 
-        return placed.memo.get(self, table)
-
-    def _counts(self, placed: Placed) -> Floats:
+    def counts(self, placed: Placed) -> Floats:
         """The count that each posting code stands for."""
         counts, in_title, _ = placed.segment.impacts
         weighted: Floats = (counts + self.title * in_title).astype(np.float32)
         return weighted
+
+    def _table(self, placed: Placed, mean: float) -> Floats:
+        def table() -> Floats:
+            lengths = placed.segment.impacts.lengths
+            return saturation(self.counts(placed), lengths, mean, self.k1, self.b)
+
+        return placed.memo.get(self, table)
 
 
 def damping(lengths: Array, mean: float, k1: float, b: float) -> Floats:
@@ -134,6 +130,24 @@ def saturation(counts: Array, lengths: Array, mean: float, k1: float, b: float) 
     """BM25's part for a count in a row of some length."""
     parts: Floats = (counts / (counts + damping(lengths, mean, k1, b))).astype(np.float32)
     return parts
+
+
+@kernel
+def _rank(
+    inverted: Inverted,
+    tables: Shelf,
+    terms: Ints,
+    weights: Floats,
+    ends: Ints,
+    allowed: Bools,
+    podium: Places,
+) -> None:
+    sums = np.empty(len(allowed), np.float32)
+    pool = np.empty(pool_size(podium.keys.shape[1]), np.uint64)
+    for query in range(len(podium.keys)):
+        first, last = ends[query], ends[query + 1]
+        sum_terms(inverted, tables, terms[first:last], weights[first:last], sums)
+        offer(sums, POSITIVE, allowed, podium, pool, podium.keys[query])
 
 
 @kernel

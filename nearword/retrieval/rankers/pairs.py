@@ -1,18 +1,20 @@
 """BM25 for the query's neighbouring terms, where a row has them side by side too."""
 
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import ClassVar
 
 import numpy as np
 
-from nearword.arrays import Array, Floats, Ids, Ints
-from nearword.core.jit import inlined, kernel
-from nearword.core.lanes import prefetch
-from nearword.retrieval.query import Query
+from nearword.arrays import Bools, Floats, Ids, Ints
+from nearword.core.jit import kernel
+from nearword.core.shelves import take
+from nearword.retrieval.adjacency import Streams, count_pair, fetch_place, fetch_words
+from nearword.retrieval.postings import Inverted, by_term, span
 from nearword.retrieval.rankers.lexical import Amount, Fraction, saturation
 from nearword.retrieval.scoring import Ranker, Scorer, Search, TermScorer, Work
 from nearword.text.bags import idf
+
+_AHEAD = 4  # rows, whose words are fetched before they are needed
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,7 @@ class _BoundPairs(TermScorer):
     idf: tuple[float, ...]
 
     def terms(self, work: Work) -> list[str]:
-        return [" ".join(work.query.terms[half] for half in pair) for pair in _pairs(work.query)]
+        return [" ".join(work.query.terms[half] for half in pair) for pair in work.query.pairs]
 
     def weights(self, work: Work) -> Floats:
         return np.array(self.idf, np.float32)
@@ -51,80 +53,45 @@ class _BoundPairs(TermScorer):
         return values
 
 
-def _pairs(query: Query) -> list[tuple[int, int]]:
-    """The distinct pairs, as places among the query's terms."""
-    places = {term: at for at, term in enumerate(query.terms)}
-    known = (pair for pair in pairwise(query.sequence) if pair[0] in places and pair[1] in places)
-    return list(dict.fromkeys((places[first], places[second]) for first, second in known))
-
-
 def _frequencies(work: Work) -> Ints:
-    return np.bincount(_occurrences(work)[0], minlength=len(_pairs(work.query)))
+    return np.bincount(_occurrences(work)[0], minlength=len(work.query.pairs))
 
 
 def _occurrences(work: Work) -> Ids:
     """Three rows of numbers: a pair, a live row that has it, and how often."""
 
-    def search_segments() -> Ids:
-        pairs = np.array(_pairs(work.query), np.int64).reshape(-1, 2)
-        found = [np.empty((3, 0), np.uint32)]
-        for placed, numbers in zip(work.shard.segments, work.numbers, strict=True):
-            (starts, rows, _), terms = placed.segment.postings, numbers[pairs]
-            room = np.where(terms >= 0, starts[terms + 1] - starts[terms], 0).min(axis=1).sum()
-            if room:
-                here = np.empty((3, room + 1), np.uint32)
-                size = _find(starts, rows, *placed.segment.stream, placed.live_rows, terms, here)
-                here[1, :size] += placed.rows.start
-                found.append(here[:, :size])
-        return np.concatenate(found, axis=1)
+    def search() -> Ids:
+        shard, query = work.shard, work.query
+        room = query.frequencies[query.pairs].min(axis=1).sum()
+        found, terms = np.empty((3, room + 1), np.uint32), by_term(work.numbers, len(query.terms))
+        shelves = Inverted.of(shard), Streams.of(shard)
+        return found[:, : _find(*shelves, shard.live_rows, terms, query.pairs, found)]
 
-    return work.once(Pairs, search_segments)
-
-
-@inlined
-def _count(words: Ids, word_terms: Array, first: int, second: int) -> int:
-    count = 0
-    for at in range(len(words)):
-        if word_terms[words[at]] == first:
-            after = at + 1
-            while after < len(words) and word_terms[words[after]] < 0:
-                after += 1
-            count += after < len(words) and word_terms[words[after]] == second
-    return count
+    return work.once(Pairs, search)
 
 
 @kernel
 def _find(
-    starts: Ints,
-    rows: Ids,
-    words: Ids,
-    word_starts: Ints,
-    languages: Array,
-    word_terms: Array,
-    live: Array,
-    pairs: Ints,
-    found: Ids,
+    inverted: Inverted, streams: Streams, live: Bools, terms: Ints, pairs: Ints, found: Ids
 ) -> int:
-    """Read the words of each row that has both terms of a pair."""
+    """Read the words of each live row that has both terms of a pair."""
     size = 0
     for pair in range(len(pairs)):
-        first, second = pairs[pair, 0], pairs[pair, 1]
-        if first < 0 or second < 0:
-            continue
-        at, other, both = np.uint64(starts[first]), np.uint64(starts[second]), size
-        end, other_end = np.uint64(starts[first + 1]), np.uint64(starts[second + 1])
-        while at < end and other < other_end:
-            row, other_row = rows[at], rows[other]
-            found[1, np.uint64(both)] = row
-            both += row == other_row
-            at, other = at + np.uint64(row <= other_row), other + np.uint64(other_row <= row)
+        first, second, both = terms[pairs[pair, 0]], terms[pairs[pair, 1]], size
+        for segment, offset in enumerate(inverted.firsts[:-1]):
+            rows = take(inverted.rows, segment)
+            at, end = span(inverted, segment, first[segment])
+            other, other_end = span(inverted, segment, second[segment])
+            while at < end and other < other_end:
+                row, other_row = rows[at], rows[other]
+                found[1, np.uint64(both)] = offset + row
+                both += (row == other_row) & live[np.uint64(offset + row)]
+                at, other = at + np.uint64(row <= other_row), other + np.uint64(other_row <= row)
         for place in range(size, both):
-            row, soon = found[1, place], found[1, min(place + 2, both - 1)]
-            prefetch(word_starts, 2 * found[1, min(place + 6, both - 1)])
-            for word in range(word_starts[2 * soon], word_starts[2 * soon + 2], 16):
-                prefetch(words, word)
-            text = words[word_starts[2 * row] : word_starts[2 * row + 2]]
-            count = _count(text, word_terms[languages[row]], first, second)
+            fetch_place(streams, found[1, min(place + 2 * _AHEAD, both - 1)])
+            fetch_words(streams, found[1, min(place + _AHEAD, both - 1)])
+            row = found[1, place]
+            count = count_pair(streams, row, first, second)
             found[0, size], found[1, size], found[2, size] = pair, row, count
-            size += count > 0 and live[row]
+            size += count > 0
     return size

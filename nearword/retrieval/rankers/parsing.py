@@ -6,6 +6,7 @@ from difflib import get_close_matches
 from typing import Any, ClassVar
 
 from nearword.errors import UsageError
+from nearword.retrieval.rankers.blend import Blend
 from nearword.retrieval.rankers.exact import Exact
 from nearword.retrieval.rankers.feedback import Feedback
 from nearword.retrieval.rankers.fusion import Sum
@@ -40,7 +41,7 @@ class Default(Ranker):
 
 _BASE = TfIdf, BM25, QueryLikelihood, Cosine, SoftmaxLikelihood, Translation, Divergence
 RANKERS: dict[str, type[Ranker]] = {
-    kind.name: kind for kind in (*_BASE, Smooth, Pairs, Exact, Feedback, Encoder, Default)
+    kind.name: kind for kind in (*_BASE, Smooth, Pairs, Exact, Blend, Feedback, Encoder, Default)
 }
 
 

@@ -1,29 +1,22 @@
 """BM25 on counts that are smoothed with those of each row's nearest neighbours."""
 
 from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar
 
 import numpy as np
 
-from nearword.arrays import Array, Floats, Ids, Ints, offsets_of
-from nearword.core.bits import bits_of, float_of
+from nearword.arrays import Array, Floats, Ids, Ints
+from nearword.core.bits import float_of
 from nearword.core.jit import kernel
 from nearword.core.lanes import prefetch
 from nearword.indexer.columns import Need
 from nearword.indexer.neighbours import Neighbours
+from nearword.retrieval.links import Links
 from nearword.retrieval.rankers.lexical import BM25, Amount, Fraction, damping
 from nearword.retrieval.scoring import Work
 from nearword.store.snapshot import Snapshot
 
 _AHEAD = 8  # postings, whose edges are fetched before they are needed
-
-
-class Lenders(NamedTuple):
-    """The graph turned round: for each live row, the rows that borrow its words, and how much."""
-
-    starts: Ints
-    edges: Ids  # a borrower, and the bits of its share: one cache line has both
-    borrowed_lengths: Floats
 
 
 @dataclass(frozen=True)
@@ -46,72 +39,20 @@ class Smooth(BM25):
 
     def combine(self, work: Work, weights: Floats) -> Floats:
         shard, values, counts = work.shard, work.zeros(), work.zeros()
-        lenders = shard.memo.get(Lenders, _lenders, shard)
-        halves = shard.memo.get(self, self._damping, shard, lenders, work.query.mean_length)
+        links = Links.of(shard)
+        halves = shard.memo.get(self, self._damping, shard, links, work.query.mean_length)
         mix = np.float32(self.own), np.float32(self.neighbours)
         for at in np.flatnonzero(weights):
             for placed, terms in zip(shard.segments, work.numbers, strict=True):
-                postings = *placed.segment.postings, placed.memo.get(self, self._counts, placed)
-                _lend(*postings, terms[at], placed.rows.start, *lenders[:2], *mix, counts)
+                postings = *placed.segment.postings, placed.memo.get(self, self.counts, placed)
+                _lend(*postings, terms[at], placed.rows.start, *links[1:], *mix, counts)
             _saturate(counts, halves, weights[at], values)
         return values
 
-    def _damping(self, shard: Snapshot, lenders: Lenders, mean: float) -> Floats:
-        lengths = self.own * shard.lengths + self.neighbours * lenders.borrowed_lengths
+    def _damping(self, shard: Snapshot, links: Links, mean: float) -> Floats:
+        lengths = self.own * shard.lengths + self.neighbours * links.borrowed(shard.lengths)
         mean = max(mean * (self.own + self.neighbours), 1e-9)
         return np.maximum(damping(lengths, mean, self.k1, self.b), np.float32(1e-20))
-
-
-def _lenders(shard: Snapshot) -> Lenders:
-    graphs = [Neighbours().of(shard, placed) for placed in shard.segments]
-    edges = [
-        (graph.targets, graph.similarities, graph.renumbering(shard), placed.rows.start)
-        for graph, placed in zip(graphs, shard.segments, strict=True)
-    ]
-    sizes = np.zeros(shard.rows, np.int64)
-    for targets, similarities, numbers, _ in edges:
-        _count_borrowers(targets, similarities, numbers, sizes)
-    starts = offsets_of(sizes)
-    turned = np.empty((starts[-1], 2), np.uint32)
-    free, lengths = starts.copy(), np.zeros(shard.rows, np.float32)
-    for segment_edges in edges:
-        _turn_round(*segment_edges, shard.lengths, free, turned, lengths)
-    return Lenders(starts, turned, lengths)
-
-
-@kernel
-def _count_borrowers(targets: Ids, similarities: Array, numbers: Array, sizes: Ints) -> None:
-    for row in range(len(targets)):
-        for at in range(targets.shape[1]):
-            if similarities[row, at] and numbers[targets[row, at]] >= 0:
-                sizes[numbers[targets[row, at]]] += 1
-
-
-@kernel
-def _turn_round(
-    targets: Ids,
-    similarities: Array,
-    numbers: Array,
-    offset: int,
-    lengths: Ids,
-    free: Ints,
-    edges: Ids,
-    borrowed_lengths: Floats,
-) -> None:
-    """A row borrows from its live neighbours in proportion to their similarity cubed."""
-    for row in range(len(targets)):
-        total = np.int64(0)
-        for at in range(targets.shape[1]):
-            if numbers[targets[row, at]] >= 0:
-                total += np.int64(similarities[row, at]) ** 3
-        for at in range(targets.shape[1]):
-            lender = numbers[targets[row, at]]
-            if similarities[row, at] and lender >= 0:
-                share = np.int64(similarities[row, at]) ** 3 / total
-                edges[free[lender], 0] = offset + row
-                edges[free[lender], 1] = bits_of(np.float32(share))
-                free[lender] += 1
-                borrowed_lengths[offset + row] += share * lengths[lender]
 
 
 @kernel

@@ -5,16 +5,17 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from nearword.arrays import Bools, Floats, Ids, unit
+from nearword.arrays import Bools, Floats, Ids, Ints, unit
 from nearword.core.dense import Directions
 from nearword.indexer.averages import Average, Averages, with_phrases
 from nearword.indexer.columns import Need, model_of
 from nearword.indexer.encoder import Encodings, encoded
+from nearword.retrieval.batch import Batch
 from nearword.retrieval.query import Query
 from nearword.retrieval.scoring import Ranker, Scorer, Scores, Search, TermRanker, Work
 from nearword.store.model import Model
 from nearword.store.snapshot import Snapshot
-from nearword.text.bags import count_rows
+from nearword.text.bags import Bags, count_rows
 
 _NONE = np.empty(0, np.float32)
 
@@ -28,16 +29,28 @@ class Embedded(NamedTuple):
     @classmethod
     def of(cls, model: Model, query: Query, average: Average) -> "Embedded":
         """The query, averaged as rows are."""
-        known = set(query.terms)
-        found = model.entries.find([term for term in query.sequence if term in known])
-        entries = found[found >= 0].astype(np.uint32)
-        bags = count_rows(*with_phrases(model, entries, np.array([0, len(entries)])), model.size)
+        places, ends = np.array(query.places, np.int64), np.array([0, len(query.places)])
+        bags = _bags(model, query.sequence, places, ends)
         return cls(bags.tokens, Averages(average).weights(model, bags))
 
     def vector(self, model: Model) -> Floats:
         """The average itself."""
-        vector: Floats = self.weights @ model.vectors[self.entries]
+        bag = Bags(self.entries, self.entries, np.array([0, len(self.entries)]))
+        vector: Floats = bag.sums(self.weights, model.vectors)[0]
         return vector
+
+
+def query_vectors(model: Model, batch: Batch) -> Floats:
+    """Each query's direction, as `Embedded` gives it under the usual average."""
+    bags = _bags(model, batch.sequence, batch.places, batch.sequence_ends)
+    return unit(bags.sums(Averages().weights(model, bags), model.vectors))
+
+
+def _bags(model: Model, sequence: list[str], places: Ints, ends: Ints) -> Bags:
+    found = model.entries.find(sequence)
+    kept = np.flatnonzero((found >= 0) & (places >= 0))
+    entries, starts = with_phrases(model, found[kept].astype(np.uint32), kept.searchsorted(ends))
+    return count_rows(entries, starts, model.size)
 
 
 def row_directions(shard: Snapshot, column: Averages | Encodings) -> list[Directions]:

@@ -1,0 +1,115 @@
+"""Queries' terms, looked up in the whole collection by one kernel call, however many there are."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from nearword.arrays import Bools, Bytes, Floats, Ints, read_only
+from nearword.core.jit import inlined, kernel
+from nearword.core.random import below
+from nearword.core.shelves import Shelf, shelve, take
+from nearword.core.strings import find_joined, joined
+from nearword.retrieval.postings import Inverted, Tallies, count_live, span
+from nearword.store.snapshot import Snapshot
+
+_EVERYWHERE = read_only(np.empty(0, bool))
+
+
+class Batch(NamedTuple):
+    """Query `q` has the distinct terms `ends[q]:ends[q + 1]`, which some live row holds."""
+
+    sequence: list[str]  # every term of every query, in order
+    sequence_ends: Ints
+    places: Ints  # of each of those among the distinct terms, or -1
+    ends: Ints
+    terms: Ints  # each one's number in each segment, or -1
+    counts: Floats  # in its query
+    frequencies: Ints  # the rows that hold it
+    totals: Ints  # its occurrences in them
+
+    @classmethod
+    def of(cls, snapshot: Snapshot, texts: Sequence[str], scope: Bools | None = None) -> "Batch":
+        """Analyse texts. With a `scope`, terms that occur only in other rows count as unknown."""
+        sequence: list[str] = []
+        ends, query_terms = [0], snapshot.analyzer.query_terms
+        for text in texts:
+            sequence += query_terms(text)
+            ends.append(len(sequence))
+        sequence_ends, rows = np.array(ends), _EVERYWHERE if scope is None else scope
+        shelves = snapshot.memo.get(cls, _shelves, snapshot)
+        found = _look_up(*shelves, rows, joined(sequence), sequence_ends)
+        return cls(sequence, sequence_ends, *found)
+
+
+def _shelves(snapshot: Snapshot) -> tuple[Shelf, Shelf, Shelf, Inverted, Tallies]:
+    tables = [placed.segment.terms for placed in snapshot.segments]
+    return (
+        shelve((table.data for table in tables), np.uint8),
+        shelve((table.offsets for table in tables), np.int64),
+        shelve((table.slots for table in tables), np.uint32),
+        Inverted.of(snapshot),
+        Tallies.of(snapshot),
+    )
+
+
+@kernel
+def _look_up(
+    data: Shelf,
+    offsets: Shelf,
+    slots: Shelf,
+    inverted: Inverted,
+    tallies: Tallies,
+    scope: Bools,
+    text: Bytes,
+    sequence_ends: Ints,
+) -> tuple[Ints, Ints, Ints, Floats, Ints, Ints]:
+    length, segments, size = sequence_ends[-1], len(inverted.firsts) - 1, 0
+    terms, places = np.empty((length, segments), np.int64), np.empty(length, np.int64)
+    for n in range(segments):
+        find_joined(take(data, n), take(offsets, n), take(slots, n), text, terms[:, n])
+    ends, counts = np.zeros(len(sequence_ends), np.int64), np.zeros(length, np.float32)
+    frequencies, totals = np.empty(length, np.int64), np.empty(length, np.int64)
+    seen = np.zeros(2 * length, np.int64)  # a hash table of places, each plus one
+    for query in range(len(ends) - 1):
+        own = seen[2 * sequence_ends[query] : 2 * sequence_ends[query + 1]]
+        for at in range(sequence_ends[query], sequence_ends[query + 1]):
+            slot = _slot(own, terms, at)
+            if not own[slot]:
+                frequencies[size], totals[size] = count_live(inverted, tallies, terms[at])
+                if frequencies[size] and (not len(scope) or _occurs(inverted, terms[at], scope)):
+                    for n in range(segments):
+                        terms[size, n] = terms[at, n]
+                    own[slot] = size = size + 1
+            places[at] = own[slot] - 1
+            if own[slot]:
+                counts[places[at]] += 1
+        ends[query + 1] = size
+    return places, ends, terms[:size], counts[:size], frequencies[:size], totals[:size]
+
+
+@inlined
+def _slot(seen: Ints, terms: Ints, at: int) -> int:
+    """The slot that has the place of a term's first sight, or the free one where that belongs."""
+    key = np.uint64(0)
+    for number in terms[at]:
+        key = (key + np.uint64(number)) * np.uint64(0x9E3779B97F4A7C15)
+    slot = int(below(key, len(seen)))
+    while seen[slot]:
+        same = True
+        for n in range(terms.shape[1]):
+            same &= terms[seen[slot] - 1, n] == terms[at, n]
+        if same:
+            break
+        slot = slot + 1 if slot + 1 < len(seen) else 0
+    return slot
+
+
+@inlined
+def _occurs(inverted: Inverted, term: Ints, scope: Bools) -> bool:
+    for segment, number in enumerate(term):
+        (first, end), rows = span(inverted, segment, number), take(inverted.rows, segment)
+        for at in range(first, end):
+            if scope[inverted.firsts[segment] + rows[at]]:
+                return True
+    return False

@@ -1,0 +1,160 @@
+"""A closer look at the few rows that lead on a query's words: their neighbours, and word pairs."""
+
+from typing import Any
+
+import numpy as np
+
+from nearword.arrays import Array, Bools, Floats, Ids, Ints
+from nearword.core.bits import STRIDE, float_of, lowest_bit
+from nearword.core.jit import inlined, kernel
+from nearword.core.lanes import WIDTH, fma, glance, load, splat, store, total
+from nearword.core.shelves import Shelf, take
+from nearword.indexer.neighbours import COUNT
+from nearword.retrieval.adjacency import Streams, count_pair, fetch_place, fetch_words
+from nearword.retrieval.links import Links
+from nearword.retrieval.postings import Inverted, span
+
+_U64 = np.uint64
+_AHEAD = 6  # rows, whose words are fetched before they are needed
+
+
+@kernel
+def borrow(
+    links: Links,
+    inverted: Inverted,
+    ratios: Shelf,
+    terms: Ints,
+    weights: Floats,
+    strength: Any,
+    leaders: Ids,
+    sums: Floats,
+) -> Bools:
+    """Add what rows gain from their neighbours' words, along the edges that touch a leader.
+
+    A term earns `x / (1 + x)` of its weight, where `x` is the ratio of its posting's code. A row
+    adds `strength` times its lenders' mean `x` to its own. Returns which terms each leader has.
+    """
+    room = 1 + (1 + COUNT) * len(leaders)
+    for row in leaders:
+        room += links.starts[row + 1] - links.starts[row]
+    for row in leaders:
+        for line in range(3):
+            glance(links.lenders, 2 * COUNT * np.int64(row) + 14 * line)
+            glance(links.borrowers, 2 * links.starts[row] + 16 * line)
+    # Each row that takes part gets a seat. Its sum moves there, and leaves a mark behind.
+    marks, seats = sums.view(np.int32), np.empty((room + 1, 2), np.int32)
+    edges = np.empty((room, 3), np.uint32)
+    borrowers, seated, linked = _link(links, leaders, marks, seats, edges)
+    own, lent = np.empty(seated * WIDTH, np.float32), np.empty(borrowers * WIDTH, np.float32)
+    holds, lanes = np.empty((len(leaders), len(terms)), np.bool_), np.empty(WIDTH, np.float32)
+    scores, one = seats.view(np.float32), splat(1)
+    for first in range(0, len(terms), WIDTH):
+        some = terms[first : first + WIDTH]
+        _gather(inverted, ratios, some, marks, own)
+        for at in range(len(lent)):
+            lent[at] = 0
+        for edge in range(linked):
+            to, source, share = WIDTH * edges[edge, 0], WIDTH * edges[edge, 1], edges[edge, 2]
+            store(lent, to, fma(splat(float_of(share)), load(own, source), load(lent, to)))
+        for lane in range(WIDTH):
+            lanes[lane] = weights[first + lane] if lane < len(some) else 0
+        for seat in range(1, borrowers):
+            before, more = one + load(own, seat * WIDTH), splat(strength) * load(lent, seat * WIDTH)
+            scores[seat, 1] += total(load(lanes, 0) * (more / (before * (before + more))))
+        for at in range(len(leaders)):
+            for lane in range(len(some)):
+                holds[at, first + lane] = own[(at + 1) * WIDTH + lane] > 0
+    for seat in range(1, seated):
+        marks[np.uint32(seats[seat, 0])] = seats[seat, 1]
+    return holds
+
+
+@inlined
+def _link(links: Links, leaders: Ids, marks: Array, seats: Array, edges: Ids) -> tuple[int, ...]:
+    """Seat the leaders, their borrowers and their lenders, in that order, and list the edges.
+
+    Returns where the borrowers' seats end, where all seats end, and how many edges there are.
+    """
+    seated, linked = 1, 0  # there is no seat 0, as its mark would be no negative number
+    for row in leaders:
+        seated = _seat(row, marks, seats, seated)[1]
+    for at, row in enumerate(leaders):
+        for edge in range(_U64(links.starts[row]), _U64(links.starts[row + 1])):
+            seat, seated = _seat(links.borrowers[edge, 0], marks, seats, seated)
+            _note(edges, linked, seat, at + 1, links.borrowers[edge, 1])
+            linked += seat > len(leaders)  # an edge between two leaders is listed below
+    borrowers = seated
+    for at, row in enumerate(leaders):
+        for edge in range(COUNT):
+            seat, seated = _seat(links.lenders[row, edge, 0], marks, seats, seated)
+            _note(edges, linked, at + 1, seat, links.lenders[row, edge, 1])
+            linked += 1
+    return borrowers, seated, linked
+
+
+@inlined
+def _seat(row: Any, marks: Array, seats: Array, seated: int) -> tuple[int, int]:
+    """A row's seat, and how many are then taken. No sum is negative, so marks of seats are."""
+    mark = marks[row]
+    seats[_U64(seated), 0], seats[_U64(seated), 1] = row, mark
+    known = mark >> 31  # all ones or none, which spares a branch
+    marks[row] = mark = mark & known | -seated & ~known
+    return -mark, seated + 1 + known
+
+
+@inlined
+def _note(edges: Ids, at: int, borrower: int, lender: int, share: Any) -> None:
+    edges[_U64(at), 0], edges[_U64(at), 1], edges[_U64(at), 2] = borrower, lender, share
+
+
+@inlined
+def _gather(inverted: Inverted, ratios: Shelf, terms: Ints, marks: Array, own: Floats) -> None:
+    """Give each seat its row's ratio for each term, a term to a lane."""
+    for at in range(len(own)):
+        own[at] = 0
+    for segment in range(terms.shape[1]):
+        rows, codes = take(inverted.rows, segment), take(inverted.codes, segment)
+        table, here = take(ratios, segment), marks[inverted.firsts[segment] :]
+        for lane in range(len(terms)):
+            first, end = span(inverted, segment, terms[lane, segment])
+            for start in range(first, end, _U64(STRIDE)):
+                bits = _seated(here, rows[start:end])
+                while bits:
+                    posting = _U64(start) + _U64(lowest_bit(bits))
+                    bits &= bits - 1
+                    own[_U64(lane - here[rows[posting]] * WIDTH)] = table[codes[posting]]
+
+
+@inlined
+def _seated(marks: Array, rows: Ids) -> int:
+    """A bit for each of the first `STRIDE` rows: whether it has a seat."""
+    bits = 0
+    for at in range(min(len(rows), STRIDE)):
+        bits |= (marks[rows[at]] < 0) << at
+    return bits
+
+
+@kernel
+def add_pairs(
+    streams: Streams,
+    halves: Floats,
+    terms: Ints,
+    pairs: Ints,
+    weight: Any,
+    leaders: Ids,
+    holds: Bools,
+    sums: Floats,
+) -> None:
+    """Add BM25's part for each pair of terms that a leader has side by side."""
+    for row in leaders:
+        fetch_place(streams, row)
+    for at in range(-_AHEAD, len(leaders)):
+        for pair in range(len(pairs) if at + _AHEAD < len(leaders) else 0):
+            if holds[at + _AHEAD, pairs[pair, 0]] and holds[at + _AHEAD, pairs[pair, 1]]:
+                fetch_words(streams, leaders[at + _AHEAD])
+                break
+        for pair in range(len(pairs) if at >= 0 else 0):
+            first, second, row = pairs[pair, 0], pairs[pair, 1], leaders[at]
+            if holds[at, first] and holds[at, second]:
+                count = np.float32(count_pair(streams, row, terms[first], terms[second]))
+                sums[row] += weight * count / (count + halves[row])
