@@ -72,7 +72,8 @@ class Bm25s:
         ids = np.array(json.loads((folder / "ids.json").read_text()), object)
 
         def search(queries):
-            tokens = [terms or [""] for terms in self.tokens(queries, return_ids=False)]
+            # It refuses an empty query, and reads out of bounds for its own empty token.
+            tokens = [terms or [" "] for terms in self.tokens(queries, return_ids=False)]
             rows, scores = model.retrieve(tokens, k=k, show_progress=False, n_threads=1)
             return list(zip(ids[rows], scores, strict=True))
 

@@ -58,37 +58,30 @@ class Directions(NamedTuple):
     def dots(self, vector: Floats) -> Floats:
         """Each row's product with a vector, which is rounded to 16 bits for it."""
         products = np.empty(len(self.scales), np.float32)
-        (whole,), (step,) = rounded(vector[None], self.codes.shape[1])
-        _scan(read_only(self.codes), read_only(self.scales), whole, step, products)
+        whole, step = rounded(np.array(vector, np.float32), self.codes.shape[1])
+        _scan(read_only(self.codes), read_only(self.scales), whole, np.float32(step), products)
         return products
 
 
-def rounded(vectors: Floats, dim: int) -> tuple[Array, Floats]:
-    """Vectors in 16 bits, as wide as directions of `dim` are, and what a step of each is worth."""
-    whole = np.zeros((len(vectors), Directions.shape(0, dim)[1]), np.int16)
-    steps = np.empty(len(vectors), np.float32)
-    _round(vectors.astype(np.float32, copy=False), whole, steps)
-    return whole, steps
-
-
 @kernel
-def _round(vectors: Floats, whole: Array, steps: Floats) -> None:
-    for row, vector in enumerate(vectors):
-        peak = np.float32(0)
-        for number in vector:
-            peak = max(peak, abs(number))
-        steps[row] = peak / 32767
-        for axis, number in enumerate(vector):
-            whole[row, axis] = np.rint(number / max(peak, 1e-20) * 32767)
+def rounded(vector: Floats, width: int) -> tuple[Array, Any]:
+    """A vector in 16 bits, padded with zeros, and what one step of those is worth."""
+    whole, peak = np.zeros(width, np.int16), np.float32(0)
+    for number in vector:
+        peak = max(peak, abs(number))
+    steps = np.float32(32767) / max(peak, np.float32(1e-20))
+    for axis, number in enumerate(vector):
+        whole[axis] = np.rint(number * steps)
+    return whole, peak / np.float32(32767)
 
 
 @inlined
-def dot(codes: Array, row: int, scale: Any, query: Array, step: Any) -> Any:
-    """One row's product with a `rounded` vector, to the last bit as `dots` gives it."""
+def dot(codes: Array, row: int, query: Array) -> Any:
+    """The product of one row's codes with a `rounded` vector."""
     sums = splat(0)
     for axis in range(0, len(query), _STEP):
         sums = sums + pair_products(codes, row * len(query) + axis, query, axis)
-    return total(totals((sums,)) * splat(scale) * splat(step))
+    return total(sums)
 
 
 @kernel

@@ -9,7 +9,7 @@ from nearword.core.bits import STRIDE, equalling, lowest_bit
 from nearword.core.jit import inlined
 from nearword.core.lanes import glance
 from nearword.core.shelves import Shelf, shelve, take
-from nearword.retrieval.postings import Inverted, segment_of
+from nearword.retrieval.postings import segment_of
 from nearword.store.snapshot import Snapshot
 
 
@@ -34,7 +34,7 @@ class Streams(NamedTuple):
     def _shelved(cls, shard: Snapshot) -> "Streams":
         segments = [placed.segment for placed in shard.segments]
         return cls(
-            Inverted.of(shard).firsts,
+            shard.firsts,
             shelve((each.stream.words for each in segments), np.uint32),
             shelve((each.stream.starts for each in segments), np.int64),
             shelve((each.stream.languages for each in segments), np.uint8),

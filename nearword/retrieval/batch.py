@@ -21,7 +21,7 @@ class Batch(NamedTuple):
 
     sequence: list[str]  # every term of every query, in order
     sequence_ends: Ints
-    places: Ints  # of each of those among the distinct terms, or -1
+    places: Ints  # of each of those among its query's distinct terms, or -1
     ends: Ints
     terms: Ints  # each one's number in each segment, or -1
     counts: Floats  # in its query
@@ -81,9 +81,9 @@ def _look_up(
                     for n in range(segments):
                         terms[size, n] = terms[at, n]
                     own[slot] = size = size + 1
-            places[at] = own[slot] - 1
+            places[at] = max(own[slot] - 1 - ends[query], -1)
             if own[slot]:
-                counts[places[at]] += 1
+                counts[own[slot] - 1] += 1
         ends[query + 1] = size
     return places, ends, terms[:size], counts[:size], frequencies[:size], totals[:size]
 

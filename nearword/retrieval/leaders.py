@@ -1,6 +1,6 @@
 """A closer look at the few rows that lead on a query's words: their neighbours, and word pairs."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,23 +18,27 @@ _U64 = np.uint64
 _AHEAD = 6  # rows, whose words are fetched before they are needed
 
 
+class Words(NamedTuple):
+    """What the words' side of `blend` reads of a shard, under some parameters."""
+
+    inverted: Inverted
+    links: Links
+    streams: Streams
+    tables: Shelf  # BM25's part for each posting code
+    ratios: Shelf  # each code's count, over the count that earns half of a term's weight
+    halves: Floats  # that count, in each row
+    strength: Any  # of the neighbours' words
+    pair_weight: Any
+
+
 @kernel
-def borrow(
-    links: Links,
-    inverted: Inverted,
-    ratios: Shelf,
-    terms: Ints,
-    weights: Floats,
-    strength: Any,
-    leaders: Ids,
-    sums: Floats,
-) -> Bools:
+def borrow(words: Words, terms: Ints, weights: Floats, leaders: Ids, sums: Floats) -> Bools:
     """Add what rows gain from their neighbours' words, along the edges that touch a leader.
 
     A term earns `x / (1 + x)` of its weight, where `x` is the ratio of its posting's code. A row
     adds `strength` times its lenders' mean `x` to its own. Returns which terms each leader has.
     """
-    room = 1 + (1 + COUNT) * len(leaders)
+    links, room = words.links, 1 + (1 + COUNT) * len(leaders)
     for row in leaders:
         room += links.starts[row + 1] - links.starts[row]
     for row in leaders:
@@ -47,10 +51,10 @@ def borrow(
     borrowers, seated, linked = _link(links, leaders, marks, seats, edges)
     own, lent = np.empty(seated * WIDTH, np.float32), np.empty(borrowers * WIDTH, np.float32)
     holds, lanes = np.empty((len(leaders), len(terms)), np.bool_), np.empty(WIDTH, np.float32)
-    scores, one = seats.view(np.float32), splat(1)
+    scores, one, strength = seats.view(np.float32), splat(1), splat(words.strength)
     for first in range(0, len(terms), WIDTH):
         some = terms[first : first + WIDTH]
-        _gather(inverted, ratios, some, marks, own)
+        _gather(words.inverted, words.ratios, some, marks, own)
         for at in range(len(lent)):
             lent[at] = 0
         for edge in range(linked):
@@ -59,7 +63,7 @@ def borrow(
         for lane in range(WIDTH):
             lanes[lane] = weights[first + lane] if lane < len(some) else 0
         for seat in range(1, borrowers):
-            before, more = one + load(own, seat * WIDTH), splat(strength) * load(lent, seat * WIDTH)
+            before, more = one + load(own, seat * WIDTH), strength * load(lent, seat * WIDTH)
             scores[seat, 1] += total(load(lanes, 0) * (more / (before * (before + more))))
         for at in range(len(leaders)):
             for lane in range(len(some)):
@@ -136,25 +140,22 @@ def _seated(marks: Array, rows: Ids) -> int:
 
 @kernel
 def add_pairs(
-    streams: Streams,
-    halves: Floats,
-    terms: Ints,
-    pairs: Ints,
-    weight: Any,
-    leaders: Ids,
-    holds: Bools,
-    sums: Floats,
+    words: Words, terms: Ints, sequence: Ints, leaders: Ids, holds: Bools, sums: Floats
 ) -> None:
-    """Add BM25's part for each pair of terms that a leader has side by side."""
-    for row in leaders:
-        fetch_place(streams, row)
-    for at in range(-_AHEAD, len(leaders)):
-        for pair in range(len(pairs) if at + _AHEAD < len(leaders) else 0):
-            if holds[at + _AHEAD, pairs[pair, 0]] and holds[at + _AHEAD, pairs[pair, 1]]:
-                fetch_words(streams, leaders[at + _AHEAD])
-                break
-        for pair in range(len(pairs) if at >= 0 else 0):
-            first, second, row = pairs[pair, 0], pairs[pair, 1], leaders[at]
-            if holds[at, first] and holds[at, second]:
-                count = np.float32(count_pair(streams, row, terms[first], terms[second]))
-                sums[row] += weight * count / (count + halves[row])
+    """Add BM25's part for each two terms in `sequence` that a leader has side by side too."""
+    both = np.empty(len(leaders), np.uint32)
+    for place in range(1, len(sequence)):
+        first, second, size = sequence[place - 1], sequence[place], 0
+        for at in range(len(leaders) if min(first, second) >= 0 else 0):
+            both[size] = leaders[at]
+            size += holds[at, first] & holds[at, second]
+        for row in both[:size]:
+            fetch_place(words.streams, row)
+            glance(words.halves, row)
+        for row in both[: min(size, _AHEAD)]:
+            fetch_words(words.streams, row)
+        for at, row in enumerate(both[:size]):
+            if at + _AHEAD < size:
+                fetch_words(words.streams, both[at + _AHEAD])
+            count = np.float32(count_pair(words.streams, row, terms[first], terms[second]))
+            sums[row] += words.pair_weight * count / (count + words.halves[row])

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nearword.arrays import Array, Floats, Ids, Ints, offsets_of
+from nearword.arrays import Array, Floats, Ids, Ints
 from nearword.core.jit import inlined, kernel
 from nearword.core.lanes import glance
 from nearword.core.shelves import Shelf, shelve, take
@@ -18,7 +18,7 @@ _UNROLL, _AHEAD = 16, np.uint64(256)  # postings
 class Inverted(NamedTuple):
     """The postings of every segment."""
 
-    firsts: Ints  # where each segment's rows start, and where the last one's end
+    firsts: Ints  # where each segment's rows start
     starts: Shelf
     rows: Shelf
     codes: Shelf
@@ -33,7 +33,7 @@ class Inverted(NamedTuple):
         postings = [placed.segment.postings for placed in snapshot.segments]
         widest = np.result_type(np.uint16, *{each.codes.dtype for each in postings})
         return cls(
-            offsets_of([placed.segment.rows for placed in snapshot.segments]),
+            snapshot.firsts,
             shelve((each.starts for each in postings), np.int64),
             shelve((each.rows for each in postings), np.uint32),
             shelve((each.codes for each in postings), widest),

@@ -20,7 +20,7 @@ class Query:
 
     text: str
     sequence: list[str]  # every term, in order
-    places: list[int]  # of each among `terms`, or -1
+    places: Ints  # of each among `terms`, or -1
     terms: list[str]
     counts: Floats  # in the query
     frequencies: Ints  # the rows that hold each term
@@ -32,7 +32,7 @@ class Query:
     def of(cls, snapshot: Snapshot, text: str, scope: Bools | None = None) -> "Query":
         """Analyse a text. With a `scope`, terms that occur only in other rows count as unknown."""
         batch = Batch.of(snapshot, [text], scope)
-        sequence, places = batch.sequence, batch.places.tolist()
+        sequence, places = batch.sequence, batch.places
         terms = dict.fromkeys(term for term, at in zip(sequence, places, strict=True) if at >= 0)
         statistics = batch.counts, batch.frequencies, batch.totals
         return cls(text, sequence, places, list(terms), *statistics, *snapshot.size)
@@ -40,7 +40,8 @@ class Query:
     @cached_property
     def pairs(self) -> Ints:
         """The distinct pairs of terms that stand side by side, as places among `terms`."""
-        return np.array(neighbouring(self.places), np.int64).reshape(-1, 2)
+        pairs = dict.fromkeys(pairwise(self.places.tolist()))
+        return np.array([pair for pair in pairs if -1 not in pair], np.int64).reshape(-1, 2)
 
     @cached_property
     def idf(self) -> Floats:
@@ -51,11 +52,6 @@ class Query:
     def mean_length(self) -> float:
         """The mean length of the collection's rows."""
         return mean_length(self.rows, self.length)
-
-
-def neighbouring(places: list[int]) -> list[tuple[int, int]]:
-    """The distinct pairs of known terms that follow each other."""
-    return [pair for pair in dict.fromkeys(pairwise(places)) if -1 not in pair]
 
 
 def mean_length(rows: int, length: int) -> float:

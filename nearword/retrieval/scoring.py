@@ -13,11 +13,11 @@ from typing import Any, ClassVar, NamedTuple, TypeVar, get_type_hints
 import msgspec
 import numpy as np
 
-from nearword.arrays import Array, Bools, Floats, Ints
+from nearword.arrays import Array, Bools, Floats, Ids, Ints
 from nearword.errors import UsageError
 from nearword.indexer.columns import Encode, Executor, Need
 from nearword.retrieval.filters import Filter, allowed_rows
-from nearword.retrieval.postings import find_terms
+from nearword.retrieval.postings import by_term, find_terms
 from nearword.retrieval.query import Query
 from nearword.retrieval.topk import Podium, Ranking, merged
 from nearword.store.snapshot import Snapshot
@@ -167,11 +167,10 @@ class Work:
         """For each segment, the numbers of the query's terms there."""
         return find_terms(self.shard, self.query.terms)
 
-    def rows_of(self, ids: Sequence[str], passages: Array) -> tuple[Ints, Ints]:
-        """Which of these documents are in the shard, and the rows of their passages."""
-        numbers = self.shard.find(ids)
-        here = np.flatnonzero(numbers >= 0)
-        return here, self.shard.layout.first_rows[numbers[here]] + passages[here]
+    @cached_property
+    def terms(self) -> Ints:
+        """The same numbers, `by_term`."""
+        return by_term(self.numbers, len(self.query.terms))
 
     def zeros(self) -> Floats:
         """A score of 0 for every row."""
@@ -223,6 +222,13 @@ class Search:
         return {id: shares for part in explained for id, shares in part.items()}
 
 
+def rows_of(shard: Snapshot, ids: Sequence[str], passages: Array) -> tuple[Ints, Ids]:
+    """Which of these documents a shard has, in its own order, and the rows of their passages."""
+    numbers = shard.find(ids)
+    here = np.argsort(numbers)[(numbers < 0).sum() :]
+    return here, (shard.layout.first_rows[numbers[here]] + passages[here]).astype(np.uint32)
+
+
 def _on_shard(
     snapshot: Snapshot, shard: int, query: Query, function: Callable[..., Result], arguments: Any
 ) -> Result:
@@ -237,8 +243,8 @@ def _top(work: Work, scorer: Scorer, k: int, where: Filter | None, every: bool) 
 
 
 def _explain(work: Work, scorer: Scorer, ranking: Ranking) -> dict[str, list[Share]]:
-    here, rows = work.rows_of(ranking.ids, ranking.passages)
-    shares = list(scorer.shares(work, rows))
+    here, rows = rows_of(work.shard, ranking.ids, ranking.passages)
+    shares = list(scorer.shares(work, rows.astype(np.int64)))
     return {
         ranking.ids[rank]: [share._replace(value=float(share.value[at])) for share in shares]
         for at, rank in enumerate(here)

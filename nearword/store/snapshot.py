@@ -122,6 +122,11 @@ class Snapshot:
         )
 
     @cached_property
+    def firsts(self) -> Ints:
+        """Where each segment's rows start, and where the last one's end."""
+        return offsets_of([placed.segment.rows for placed in self.segments])
+
+    @cached_property
     def live_rows(self) -> Bools:
         """Whether each row lives."""
         return self.join([placed.live_rows for placed in self.segments], bool)

@@ -75,25 +75,6 @@ def test_equal_scores_stay_finite_and_tie_by_id():
     )
 
 
-def test_the_fast_path_for_bm25_gives_the_plain_paths_hits(topical_index):
-    plain = [topical_index.search_each(query, ["bm25"], 20)[0] for query in QUERIES]
-    assert topical_index.search_many(QUERIES, 20, "bm25", threads=2) == plain
-
-
-def test_the_fast_path_holds_across_segments_and_passages():
-    random, words = np.random.default_rng(0), [f"w{n}" for n in range(40)]
-    texts = [
-        "\f".join(" ".join(random.choice(words, 3)) for _ in range(1 + n % 3)) for n in range(9000)
-    ]
-    index = Index.build(texts[:8000], model="none", passages=True)
-    index.update(texts[8000:], map(str, range(0, 8000, 7)))
-    for k in (1, 10, 1000, 10_000):
-        for query in (" ".join(random.choice(words, size)) for size in (1, 2, 5, 30)):
-            fast, plain = index.search(query, k), index.search_each(query, ["bm25"], k)[0]
-            assert fast == plain
-            assert fast[-1].passage == plain[-1].passage
-
-
 def test_threads_get_the_serial_results(topical_index):
     jobs = [(query, 10, ranker) for query in QUERIES[:30] for ranker in RANKERS]
     with ThreadPoolExecutor(8) as pool:

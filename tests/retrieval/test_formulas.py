@@ -152,14 +152,19 @@ def test_kl_is_the_sum_over_the_vocabulary(c, ranker):
     check(c, ranker, -(asked - given) @ np.exp(asked), tolerance=1e-3)
 
 
-def test_smoothing_skips_deleted_neighbours(c):
+def lending(c):
+    """The share that each live row borrows from each other."""
     graph = np.zeros((c.snapshot.rows, c.snapshot.rows))
     for placed in c.snapshot.segments:
         targets, similarities, _ = Neighbours().of(c.snapshot, placed)
         rows = np.arange(placed.rows.start, placed.rows.stop)[:, None]
         np.add.at(graph, (rows, targets), similarities.astype(float) ** 3)
     graph = graph[c.snapshot.live_rows][:, c.snapshot.live_rows]
-    tf = 0.7 * c.tf + 0.6 * graph / graph.sum(1, keepdims=True) @ c.tf
+    return graph / graph.sum(1, keepdims=True)
+
+
+def test_smoothing_skips_deleted_neighbours(c):
+    tf = 0.7 * c.tf + 0.6 * lending(c) @ c.tf
     parts = saturated(tf, tf.sum(1, keepdims=True), 1.3 * c.lengths.mean(), b=0.5)
     expected = parts @ (c.idf * c.q * ((c.tf.sum(0) + 1) / (c.df + 1)) ** 0.3)
     check(
@@ -177,14 +182,39 @@ def test_bm25_with_its_refinements(c):
     check(c, "bm25(title=2, k3=8)", expected, expected > 0)
 
 
+def pair_counts(c):
+    return np.array([[Counter(pairwise(row))[pair] for pair in pairwise(TERMS)] for row in c.rows])
+
+
 def test_pairs(c):
-    tf = np.array([[Counter(pairwise(row))[pair] for pair in pairwise(TERMS)] for row in c.rows])
+    tf = pair_counts(c)
     df = (tf > 0).sum(0)
     expected = saturated(tf, c.lengths, c.lengths.mean()) @ np.log(
         1 + (len(tf) - df + 0.5) / (df + 0.5)
     )
     assert df.any()
     check(c, "pairs", expected, expected > 0)
+
+
+@pytest.mark.parametrize("depth", [1, 7, 1000])
+def test_blend(c, depth):
+    leads = np.isin(c.ids, c.index.search(QUERY, depth, "bm25").ids)
+    ratios = c.tf / (1.2 * (0.25 + 0.75 * c.lengths / c.lengths.mean()))
+    ratios += 0.5 * (lending(c) * (leads | leads[:, None])) @ ratios
+    pairs = saturated(pair_counts(c), c.lengths, c.lengths.mean()).sum(1) * leads
+    words = ratios / (1 + ratios) @ (c.idf * c.q) + 0.2 * np.log(len(c.ids) + 1) * pairs
+
+    def blended(cosines):
+        return 0.6 * words / words[leads].max() + 0.4 * np.minimum(
+            cosines / cosines[leads].max(), 1
+        )
+
+    vectors = c.stored("idf")[0]
+    guides = np.argsort(-(blended(cosine(c)) + 10 * leads))[: min(depth, 5)]
+    centre = unit(1 / np.arange(1, len(guides) + 1) @ vectors[guides])
+    plain = "k1=1.2, b=0.75, k3=none, title=0, burst=0"
+    ranker = f"blend(meaning=0.4, pull=0.3, neighbours=0.5, pairs=0.2, depth={depth}, {plain})"
+    check(c, ranker, blended(0.7 * cosine(c) + 0.3 * vectors @ centre))
 
 
 def test_feedback(c):
@@ -209,6 +239,12 @@ def test_sums_are_scaled_over_all_live_documents_unless_raw(c):
 )  # fmt: skip
 def test_an_explanation_adds_up_to_the_score(c, ranker):
     for hit in c.index.search(QUERY, 5, ranker):
+        assert sum(share.value for share in hit.explanation) == pytest.approx(hit.score, abs=1e-4)
+
+
+@pytest.mark.parametrize("query", ["rocket", "newcomer", "rocket budget oven"])
+def test_a_blends_explanation_adds_up_with_exact_matches_and_capped_cosines(c, query):
+    for hit in c.index.search(query, 100, "blend(depth=2)"):
         assert sum(share.value for share in hit.explanation) == pytest.approx(hit.score, abs=1e-4)
 
 

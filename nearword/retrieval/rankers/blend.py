@@ -9,8 +9,7 @@ from typing import Annotated, Any, ClassVar, NamedTuple
 import numpy as np
 from msgspec import Meta
 
-from nearword.arrays import Bools, Floats, Ids, Ints, offsets_of, unit
-from nearword.core.dense import rounded
+from nearword.arrays import Bools, Floats, Ids, Ints, unit
 from nearword.core.shelves import shelve
 from nearword.indexer.averages import Averages
 from nearword.indexer.columns import Need, model_of
@@ -18,21 +17,15 @@ from nearword.indexer.neighbours import Neighbours
 from nearword.retrieval import blending
 from nearword.retrieval.adjacency import Streams
 from nearword.retrieval.batch import Batch
-from nearword.retrieval.leaders import add_pairs, borrow
+from nearword.retrieval.leaders import Words, add_pairs, borrow
 from nearword.retrieval.links import Links
-from nearword.retrieval.postings import Inverted, by_term
-from nearword.retrieval.query import mean_length, neighbouring
-from nearword.retrieval.rankers.exact import exact_rows
+from nearword.retrieval.meaning import NO_VECTOR, Scale, Vectors, aim
+from nearword.retrieval.postings import Inverted
+from nearword.retrieval.query import mean_length
+from nearword.retrieval.rankers.exact import exact_in, exact_rows
 from nearword.retrieval.rankers.lexical import BM25, Amount, Fraction, damping
-from nearword.retrieval.rankers.vectors import (
-    Cosine,
-    Embedded,
-    cosines,
-    query_vectors,
-    row_directions,
-    with_vectors,
-)
-from nearword.retrieval.scoring import Nothing, Ranker, Scorer, Scores, Search, Share, Work
+from nearword.retrieval.rankers.vectors import Cosine, Embedded, cosines, query_vectors
+from nearword.retrieval.scoring import Nothing, Ranker, Scorer, Scores, Search, Share, Work, rows_of
 from nearword.retrieval.topk import Podium, Ranking
 from nearword.store.snapshot import Snapshot
 
@@ -45,19 +38,22 @@ class Blend(Ranker):
 
     The leaders are the first `depth` documents by BM25. `words` is that BM25, plus what leaders
     lend to and borrow from their neighbours, plus the query's word pairs in the leaders.
+    `cosine` is with the query's vector, moved by `pull` toward the best leaders.
     """
 
     name: ClassVar[str] = "blend"
     grid: ClassVar[dict[str, tuple[Any, ...]]] = BM25.grid | {
         "meaning": (0.1, 0.2, 0.3, 0.4, 0.5, 0.7),
+        "pull": (0, 0.2, 0.4, 0.7),
         "neighbours": (0, 0.25, 0.5, 1.0),
-        "pairs": (0, 0.1, 0.2, 0.4),
+        "pairs": (0, 0.1, 0.25, 0.5),
     }
     weighing: ClassVar[tuple[str, ...]] = "meaning", "neighbours", "pairs"
 
     meaning: Annotated[float, Meta(ge=0, lt=1)] = 0.3
+    pull: Fraction = 0.4
     neighbours: Amount = 0.55
-    pairs: Amount = 0.22  # a pair's weight, as a share of the highest idf
+    pairs: Amount = 0.25  # a pair's weight, as a share of the highest idf
     depth: Annotated[int, Meta(ge=1, le=10_000)] = 64
     k1: Amount = 1.2
     b: Fraction = 0.65
@@ -74,139 +70,134 @@ class Blend(Ranker):
         return BM25(self.k1, self.b, self.k3, self.title, self.burst)
 
     def bind(self, search: Search) -> Scorer:
+        snapshot, model = search.snapshot, model_of(search.snapshot)
         top = search.top(self.lexical, self.depth, search.scope)
         if not top.ids:
             return Nothing()
-        words = _Words(replace(self, meaning=0), tuple(top.ids), tuple(top.passages.tolist()))
-        best_words, best_cosine = np.max(search.on_shards(_bests, words), axis=0)
-        return _Blended(words, blending.scale_of(best_words, best_cosine, np.float32(self.meaning)))
+        led = _Led(replace(self, meaning=0, pull=0), tuple(top.ids), tuple(top.passages.tolist()))
+        words = {id: own for shard in search.on_shards(_of_leaders, led) for id, own in shard}
+        places, leaders = rows_of(snapshot, top.ids, top.passages)
+        vector, scale = aim(
+            Vectors.of(snapshot),
+            leaders,
+            np.array([words[top.ids[at]] for at in places], np.float32),
+            unit(Embedded.of(model, search.query, "idf").vector(model)),
+            *self._mixing,
+        )
+        return _Blended(led, vector.tobytes(), Scale(*map(np.float32, scale)), self.pull)
 
     def rank_many(
         self, snapshot: Snapshot, texts: Sequence[str], k: int, scope: Bools | None, allowed: Bools
     ) -> list[Ranking]:
         """The same rankings as query by query, with one kernel call for all of them."""
         batch, podium = Batch.of(snapshot, texts, scope), Podium(snapshot.layout, len(texts), k)
-        places, bounds, ends = batch.places.tolist(), batch.sequence_ends.tolist(), batch.ends
-        model, pairs, exact = model_of(snapshot), [], []
-        for text, first, end, term, last in zip(
-            texts, bounds, bounds[1:], ends.tolist(), ends[1:].tolist(), strict=False
-        ):
-            pairs.append(neighbouring(places[first:end]))
-            exact.append(exact_rows(snapshot, text, batch.terms[term:last]))
+        exact = exact_rows(snapshot, texts, batch.terms, batch.ends)
         queries = blending.Queries(
-            ends,
+            batch.ends,
             batch.terms,
             self.lexical.weigh(batch.counts, batch.frequencies, batch.totals, snapshot.size[0]),
-            offsets_of(list(map(len, pairs))),
-            np.array([pair for own in pairs for pair in own], np.int64).reshape(-1, 2),
-            offsets_of(list(map(len, exact))),
-            np.concatenate(exact),
-            *rounded(query_vectors(model, batch), model.dim),
+            batch.sequence_ends,
+            batch.places,
+            *exact,
+            query_vectors(model_of(snapshot), batch),
         )
-        rows = self.rows(snapshot, snapshot.size)
-        within = snapshot.live_rows if scope is None else scope
-        blending.rank(
-            rows, queries, np.float32(self.meaning), self.depth, within, allowed, podium.places
-        )
+        sides = self.words(snapshot, snapshot.size), Vectors.of(snapshot)
+        rows = snapshot.live_rows if scope is None else scope, allowed
+        blending.rank(*sides, queries, self.depth, *self._mixing, *rows, podium.places)
         return podium.rankings()
 
-    def rows(self, shard: Snapshot, size: tuple[int, int]) -> blending.Rows:
-        """A shard as the kernels read it, in a collection of this size."""
-        return shard.memo.get(self, self._rows, shard, size)
+    def words(self, shard: Snapshot, size: tuple[int, int]) -> Words:
+        """A shard as the words' side reads it, in a collection of this size."""
+        return shard.memo.get(self, self._words, shard, size)
 
-    def _rows(self, shard: Snapshot, size: tuple[int, int]) -> blending.Rows:
+    def _words(self, shard: Snapshot, size: tuple[int, int]) -> Words:
         def halves(lengths: Ids) -> Floats:
             return np.maximum(damping(lengths, mean_length(*size), self.k1, self.b), _LEAST_HALF)
 
-        ratios = (
-            self.lexical.counts(p) / halves(p.segment.impacts.lengths) for p in shard.segments
-        )
-        directions = row_directions(shard, Averages())
-        return blending.Rows(
+        counts = self.lexical.counts
+        return Words(
             Inverted.of(shard),
-            self.lexical.tables(shard, mean_length(*size)),
             Links.of(shard),
-            shelve(ratios, np.float32),
-            np.float32(self.neighbours),
             Streams.of(shard),
+            self.lexical.tables(shard, mean_length(*size)),
+            shelve(
+                (counts(p) / halves(p.segment.impacts.lengths) for p in shard.segments), np.float32
+            ),
             halves(shard.lengths),
+            np.float32(self.neighbours),
             np.float32(self.pairs * math.log(size[0] + 1)),
-            shelve((each.codes for each in directions), np.int8),
-            shelve((each.scales for each in directions), np.float32),
         )
+
+    @property
+    def _mixing(self) -> tuple[Any, Any]:
+        return np.float32(self.meaning), np.float32(self.pull)
 
 
 class _Stages(NamedTuple):
-    """A shard's leaders, and its rows' scores after each kind of evidence."""
+    """The rows' scores for words, after each kind of evidence."""
 
-    leaders: Ids
     own: Floats
     borrowed: Floats
     paired: Floats
 
 
 @dataclass(frozen=True)
-class _Words:
+class _Led:
     """The words' side of a blend, once the leaders of the whole collection are known."""
 
     ranker: Blend
     ids: tuple[str, ...]
     passages: tuple[int, ...]
 
+    def leaders(self, work: Work) -> tuple[Ints, Ids]:
+        return rows_of(work.shard, self.ids, np.array(self.passages))
+
     def stages(self, work: Work) -> _Stages:
         return work.once(self, self._stages, work)
 
     def _stages(self, work: Work) -> _Stages:
-        shard, query, lexical = work.shard, work.query, self.ranker.lexical
-        leaders = np.sort(work.rows_of(self.ids, np.array(self.passages))[1]).astype(np.uint32)
-        rows = self.ranker.rows(shard, (query.rows, query.length))
-        terms, own = by_term(work.numbers, len(query.terms)), work.scores(lexical).values
-        weights, borrowed = lexical.weights(work), own.copy()
-        lending = rows.links, rows.inverted, rows.ratios
-        holds = borrow(*lending, terms, weights, rows.strength, leaders, borrowed)
-        reading, paired = (rows.streams, rows.halves), borrowed.copy()
-        add_pairs(*reading, terms, query.pairs, rows.pair_weight, leaders, holds, paired)
-        return _Stages(leaders, own, borrowed, paired)
+        query, lexical, leaders = work.query, self.ranker.lexical, self.leaders(work)[1]
+        words = self.ranker.words(work.shard, (query.rows, query.length))
+        borrowed = work.scores(lexical).values.copy()
+        holds = borrow(words, work.terms, lexical.weights(work), leaders, borrowed)
+        paired = borrowed.copy()
+        add_pairs(words, work.terms, query.places, leaders, holds, paired)
+        return _Stages(work.scores(lexical).values, borrowed, paired)
 
 
-def _cosines(work: Work) -> Floats:
-    def scan() -> Floats:
-        model = model_of(work.shard)
-        vector = Embedded.of(model, work.query, "idf").vector(model)
-        return cosines(work.shard, Averages(), unit(vector))
-
-    return work.once(_cosines, scan)
-
-
-def _bests(work: Work, words: _Words) -> tuple[Any, Any]:
-    leaders, _, _, paired = words.stages(work)
-    return paired[leaders].max(initial=0), _cosines(work)[leaders].max(initial=0)
+def _of_leaders(work: Work, led: _Led) -> list[tuple[str, float]]:
+    places, rows = led.leaders(work)
+    return list(zip((led.ids[at] for at in places), led.stages(work).paired[rows], strict=True))
 
 
 @dataclass(frozen=True)
 class _Blended(Scorer):
-    words: _Words
-    scale: blending.Scale
+    led: _Led
+    vector: bytes
+    scale: Scale
+    pull: float
 
     def score(self, work: Work) -> Scores:
-        values, nearness = self.words.stages(work).paired.copy(), _cosines(work)
-        found = (values > 0) | with_vectors(work.shard, Averages(), bool(nearness.any()))
-        blending.mix_all(values, nearness, self._exact(work), self.scale)
-        return Scores(values, found)
+        sums, exact = self.led.stages(work).paired.copy(), exact_in(work)
+        values = blending.score_all(Vectors.of(work.shard), sums, exact, self._vector, self.scale)
+        found = values > NO_VECTOR
+        return Scores(np.where(found, values, np.float32(0)), found)
 
     def shares(self, work: Work, rows: Ints) -> Iterator[Share]:
         words, cosine, cap = self.scale
-        for share in self.words.ranker.lexical.shares(work, rows):
+        for share in self.led.ranker.lexical.shares(work, rows):
             yield share._replace(value=words * share.value)
-        own, borrowed, paired = (each[rows] for each in self.words.stages(work)[1:])
+        own, borrowed, paired = (each[rows] for each in self.led.stages(work))
         yield Share("neighbours", None, words * (borrowed - own))
         yield Share("pairs", None, words * (paired - borrowed))
-        capped = np.minimum(cosine, cap / np.maximum(_cosines(work)[rows], 1e-20))
+        rest = cosines(work.shard, Averages(), self._vector)[rows]
+        capped = np.minimum(cosine, cap / np.maximum(rest, 1e-20))
         for share in Cosine().shares(work, rows):
-            yield share._replace(value=capped * share.value)
-        yield Share("exact", None, np.isin(rows, self._exact(work)))
+            rest = rest - (1 - self.pull) * share.value
+            yield share._replace(value=capped * (1 - self.pull) * share.value)
+        yield Share("feedback", None, capped * rest)
+        yield Share("exact", None, np.isin(rows, exact_in(work)))
 
-    @staticmethod
-    def _exact(work: Work) -> Ids:
-        query = work.query
-        return exact_rows(work.shard, query.text, by_term(work.numbers, len(query.terms)))
+    @property
+    def _vector(self) -> Floats:
+        return np.frombuffer(self.vector, np.float32).copy()

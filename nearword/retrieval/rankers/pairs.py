@@ -9,7 +9,7 @@ from nearword.arrays import Bools, Floats, Ids, Ints
 from nearword.core.jit import kernel
 from nearword.core.shelves import take
 from nearword.retrieval.adjacency import Streams, count_pair, fetch_place, fetch_words
-from nearword.retrieval.postings import Inverted, by_term, span
+from nearword.retrieval.postings import Inverted, span
 from nearword.retrieval.rankers.lexical import Amount, Fraction, saturation
 from nearword.retrieval.scoring import Ranker, Scorer, Search, TermScorer, Work
 from nearword.text.bags import idf
@@ -63,9 +63,9 @@ def _occurrences(work: Work) -> Ids:
     def search() -> Ids:
         shard, query = work.shard, work.query
         room = query.frequencies[query.pairs].min(axis=1).sum()
-        found, terms = np.empty((3, room + 1), np.uint32), by_term(work.numbers, len(query.terms))
+        found = np.empty((3, room + 1), np.uint32)
         shelves = Inverted.of(shard), Streams.of(shard)
-        return found[:, : _find(*shelves, shard.live_rows, terms, query.pairs, found)]
+        return found[:, : _find(*shelves, shard.live_rows, work.terms, query.pairs, found)]
 
     return work.once(Pairs, search)
 

@@ -29,8 +29,7 @@ class Embedded(NamedTuple):
     @classmethod
     def of(cls, model: Model, query: Query, average: Average) -> "Embedded":
         """The query, averaged as rows are."""
-        places, ends = np.array(query.places, np.int64), np.array([0, len(query.places)])
-        bags = _bags(model, query.sequence, places, ends)
+        bags = _bags(model, query.sequence, query.places, np.array([0, len(query.places)]))
         return cls(bags.tokens, Averages(average).weights(model, bags))
 
     def vector(self, model: Model) -> Floats:
