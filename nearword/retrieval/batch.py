@@ -13,7 +13,33 @@ from nearword.core.strings import find_joined, joined
 from nearword.retrieval.postings import Inverted, Tallies, count_live, span
 from nearword.store.snapshot import Snapshot
 
-_EVERYWHERE = read_only(np.empty(0, bool))
+_EVERYWHERE = read_only(np.empty(0, bool))  # as a scope
+
+
+class Lexicon(NamedTuple):
+    """The terms of every segment, with their postings."""
+
+    data: Shelf
+    offsets: Shelf
+    slots: Shelf
+    inverted: Inverted
+    tallies: Tallies
+
+    @classmethod
+    def of(cls, snapshot: Snapshot) -> "Lexicon":
+        """That of a commit."""
+        return snapshot.memo.get(cls, cls._shelved, snapshot)
+
+    @classmethod
+    def _shelved(cls, snapshot: Snapshot) -> "Lexicon":
+        tables = [placed.segment.terms for placed in snapshot.segments]
+        return cls(
+            shelve((table.data for table in tables), np.uint8),
+            shelve((table.offsets for table in tables), np.int64),
+            shelve((table.slots for table in tables), np.uint32),
+            Inverted.of(snapshot),
+            Tallies.of(snapshot),
+        )
 
 
 class Batch(NamedTuple):
@@ -31,39 +57,27 @@ class Batch(NamedTuple):
     @classmethod
     def of(cls, snapshot: Snapshot, texts: Sequence[str], scope: Bools | None = None) -> "Batch":
         """Analyse texts. With a `scope`, terms that occur only in other rows count as unknown."""
-        sequence: list[str] = []
-        ends, query_terms = [0], snapshot.analyzer.query_terms
-        for text in texts:
-            sequence += query_terms(text)
-            ends.append(len(sequence))
-        sequence_ends, rows = np.array(ends), _EVERYWHERE if scope is None else scope
-        shelves = snapshot.memo.get(cls, _shelves, snapshot)
-        found = _look_up(*shelves, rows, joined(sequence), sequence_ends)
-        return cls(sequence, sequence_ends, *found)
+        sequence, ends = analysed(snapshot, texts)
+        rows = _EVERYWHERE if scope is None else scope
+        return cls(sequence, ends, *look_up(Lexicon.of(snapshot), rows, joined(sequence), ends))
 
 
-def _shelves(snapshot: Snapshot) -> tuple[Shelf, Shelf, Shelf, Inverted, Tallies]:
-    tables = [placed.segment.terms for placed in snapshot.segments]
-    return (
-        shelve((table.data for table in tables), np.uint8),
-        shelve((table.offsets for table in tables), np.int64),
-        shelve((table.slots for table in tables), np.uint32),
-        Inverted.of(snapshot),
-        Tallies.of(snapshot),
-    )
+def analysed(snapshot: Snapshot, texts: Sequence[str]) -> tuple[list[str], Ints]:
+    """Every term of every text, in order, and where each text's end."""
+    sequence: list[str] = []
+    ends, query_terms = [0], snapshot.analyzer.query_terms
+    for text in texts:
+        sequence += query_terms(text)
+        ends.append(len(sequence))
+    return sequence, np.array(ends)
 
 
 @kernel
-def _look_up(
-    data: Shelf,
-    offsets: Shelf,
-    slots: Shelf,
-    inverted: Inverted,
-    tallies: Tallies,
-    scope: Bools,
-    text: Bytes,
-    sequence_ends: Ints,
+def look_up(
+    lexicon: Lexicon, scope: Bools, text: Bytes, sequence_ends: Ints
 ) -> tuple[Ints, Ints, Ints, Floats, Ints, Ints]:
+    """The rest of a `Batch`, given its sequence."""
+    data, offsets, slots, inverted, tallies = lexicon
     length, segments, size = sequence_ends[-1], len(inverted.firsts) - 1, 0
     terms, places = np.empty((length, segments), np.int64), np.empty(length, np.int64)
     for n in range(segments):

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nearword.arrays import Array, Floats, Ids, Ints, read_only
+from nearword.arrays import Floats, Ids, Ints, read_only
 from nearword.core.jit import inlined, kernel
 from nearword.core.lanes import WIDTH, fma, load, prefetch_row, splat, store
 
@@ -30,10 +30,9 @@ class Bags(NamedTuple):
         return sums
 
 
-def idf(frequencies: Array, rows: int) -> Floats:
+def idf(frequencies: Any, rows: int) -> Any:
     """Lucene's inverse document frequency, for tokens that are in so many of the rows."""
-    rarities: Floats = np.log((rows + 1) / (frequencies + 0.5)).astype(np.float32)
-    return rarities
+    return np.float32(np.log((rows + 1) / (frequencies + 0.5)))
 
 
 def count_rows(tokens: Ids, starts: Ints, vocabulary_size: int) -> Bags:

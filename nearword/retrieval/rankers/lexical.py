@@ -7,11 +7,12 @@ from typing import Annotated, Any, ClassVar
 import numpy as np
 from msgspec import Meta
 
-from nearword.arrays import Array, Bools, Floats, Ids, Ints
-from nearword.core.jit import kernel
+from nearword.arrays import Array, Bools, Bytes, Floats, Ids, Ints
+from nearword.core.jit import inlined, kernel
 from nearword.core.shelves import Shelf, shelve
-from nearword.retrieval.batch import Batch
-from nearword.retrieval.postings import Inverted, add_postings, live_frequencies, sum_terms
+from nearword.core.strings import joined
+from nearword.retrieval.batch import Lexicon, analysed, look_up
+from nearword.retrieval.postings import add_postings, live_frequencies, sum_terms
 from nearword.retrieval.query import mean_length
 from nearword.retrieval.scoring import TermRanker, Work
 from nearword.retrieval.topk import POSITIVE, Places, Podium, Ranking, offer, pool_size
@@ -20,6 +21,8 @@ from nearword.text.bags import idf
 
 Fraction = Annotated[float, Meta(ge=0, le=1)]
 Amount = Annotated[float, Meta(ge=0, le=1e6)]
+_Weighing = tuple[int, float, float]  # the collection's rows, k3 or -1 for none, and burst
+_idf = inlined(idf)
 
 
 @dataclass(frozen=True)
@@ -86,21 +89,21 @@ class BM25(TermRanker):
         self, snapshot: Snapshot, texts: Sequence[str], k: int, scope: Bools | None, allowed: Bools
     ) -> list[Ranking]:
         """The same rankings as query by query, with one kernel call for all of them."""
-        batch, podium = Batch.of(snapshot, texts), Podium(snapshot.layout, len(texts), k)
-        weights = self.weigh(batch.counts, batch.frequencies, batch.totals, snapshot.size[0])
-        tables = snapshot.memo.get(self, self.tables, snapshot, mean_length(*snapshot.size))
-        inverted = Inverted.of(snapshot)
-        _rank(inverted, tables, batch.terms, weights, batch.ends, allowed, podium.places)
+        (sequence, ends), podium = analysed(snapshot, texts), Podium(snapshot.layout, len(texts), k)
+        index = snapshot.memo.get(self, self._index, snapshot)
+        _rank(*index, joined(sequence), ends, allowed, podium.places)
         return podium.rankings()
 
     def weigh(self, repeats: Floats, frequencies: Ints, totals: Ints, rows: int) -> Floats:
         """The weights of terms that have these statistics."""
-        weights = repeats * idf(frequencies, rows)
-        if self.k3 is not None:
-            weights *= (self.k3 + 1) / (self.k3 + repeats)
-        if self.burst:
-            weights *= ((totals + 1) / (frequencies + 1)) ** self.burst
-        return weights
+        return _weigh(repeats, frequencies, totals, self._weighing(rows))
+
+    def _weighing(self, rows: int) -> _Weighing:
+        return rows, -1.0 if self.k3 is None else self.k3, self.burst
+
+    def _index(self, snapshot: Snapshot) -> tuple[Lexicon, Shelf, _Weighing]:
+        tables = self.tables(snapshot, mean_length(*snapshot.size))
+        return Lexicon.of(snapshot), tables, self._weighing(snapshot.size[0])
 
     def tables(self, shard: Snapshot, mean: float) -> Shelf:
         """For each segment, the share of a term's weight that each posting code earns."""
@@ -133,20 +136,34 @@ def saturation(counts: Array, lengths: Array, mean: float, k1: float, b: float) 
 
 
 @kernel
+def _weigh(repeats: Floats, frequencies: Ints, totals: Ints, weighing: _Weighing) -> Floats:
+    (rows, k3, burst), weights = weighing, np.empty(len(repeats), np.float32)
+    for at, count in enumerate(repeats):
+        damped = count if k3 < 0 else count * (k3 + 1) / (k3 + count)
+        bursts = ((totals[at] + 1) / (frequencies[at] + 1)) ** burst if burst else 1
+        weights[at] = damped * bursts * _idf(frequencies[at], rows)
+    return weights
+
+
+@kernel
 def _rank(
-    inverted: Inverted,
+    lexicon: Lexicon,
     tables: Shelf,
-    terms: Ints,
-    weights: Floats,
-    ends: Ints,
+    weighing: _Weighing,
+    text: Bytes,
+    sequence_ends: Ints,
     allowed: Bools,
     podium: Places,
 ) -> None:
+    _, ends, terms, repeats, frequencies, totals = look_up(
+        lexicon, allowed[:0], text, sequence_ends
+    )
+    weights = _weigh(repeats, frequencies, totals, weighing)
     sums = np.empty(len(allowed), np.float32)
     pool = np.empty(pool_size(podium.keys.shape[1]), np.uint64)
     for query in range(len(podium.keys)):
         first, last = ends[query], ends[query + 1]
-        sum_terms(inverted, tables, terms[first:last], weights[first:last], sums)
+        sum_terms(lexicon.inverted, tables, terms[first:last], weights[first:last], sums)
         offer(sums, POSITIVE, allowed, podium, pool, podium.keys[query])
 
 
