@@ -3,7 +3,8 @@
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
+from numba.core import cgutils, imputils
 
 from nearword.arrays import Array
 from nearword.core.jit import inlined, intrinsic
@@ -11,17 +12,22 @@ from nearword.core.jit import inlined, intrinsic
 STRIDE = 64  # numbers that are compared at once
 
 
+def _load(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    array = signature.args[0]
+    kind = ir.VectorType(context.get_value_type(array.dtype), STRIDE)
+    data = context.make_array(array)(context, builder, args[0]).data
+    return builder.load(builder.bitcast(builder.gep(data, [args[1]]), kind.as_pointer()), align=4)
+
+
 def _comparison(symbol: str) -> Any:
     @intrinsic
     def compare(_: Any, numbers: Any, at: Any, other: Any) -> Any:
         def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            kind, place = ir.VectorType(args[2].type, STRIDE), ir.IntType(32)
-            data = context.make_array(numbers)(context, builder, args[0]).data
-            address = builder.bitcast(builder.gep(data, [args[1]]), kind.as_pointer())
-            one = builder.insert_element(kind(None), args[2], place(0))
+            loaded, place = _load(context, builder, signature, args), ir.IntType(32)
+            one = builder.insert_element(loaded.type(None), args[2], place(0))
             others = builder.shuffle_vector(one, one, ir.VectorType(place, STRIDE)(None))
             test = builder.fcmp_ordered if numbers.dtype == types.float32 else builder.icmp_unsigned
-            passed = test(symbol, builder.load(address, align=4), others)
+            passed = test(symbol, loaded, others)
             return builder.bitcast(passed, ir.IntType(STRIDE))
 
         return types.int64(numbers, types.int64, numbers.dtype), emit
@@ -55,11 +61,56 @@ def equalling(numbers: Array, at: int, number: Any) -> Any:
 
 
 @intrinsic
-def lowest_bit(_: Any, bits: Any) -> Any:
-    """The place of the lowest bit that is set."""
-    return types.int64(types.int64), lambda _, builder, __, args: builder.cttz(
-        args[0], ir.IntType(1)(1)
-    )
+def highest(_: Any, scores: Any, at: Any) -> Any:
+    """The highest of `STRIDE` scores from `at` on."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        scores, name = (
+            _load(context, builder, signature, args),
+            f"llvm.vector.reduce.fmax.v{STRIDE}f32",
+        )
+        kind = ir.FunctionType(ir.FloatType(), [scores.type])
+        function = cgutils.get_or_insert_function(builder.module, kind, name)
+        return builder.call(function, [scores], fastmath=("nnan", "nsz"))
+
+    return types.float32(scores, types.int64), emit
+
+
+class _OnesType(types.SimpleIteratorType):  # type: ignore[misc]
+    def __init__(self) -> None:
+        super().__init__("Ones", types.int64)
+
+
+class _OnesModel(extending.models.StructModel):  # type: ignore[misc]
+    def __init__(self, manager: Any, kind: Any) -> None:
+        members = [("bits", types.EphemeralPointer(types.int64)), ("first", types.int64)]
+        super().__init__(manager, kind, members)
+
+
+_ONES = _OnesType()
+extending.register_model(_OnesType)(_OnesModel)
+
+
+@intrinsic
+def ones(_: Any, bits: Any, first: Any) -> Any:
+    """For a loop: `first` plus the place of each bit that is set, from the lowest up."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        state = context.make_helper(builder, _ONES)
+        state.bits, state.first = cgutils.alloca_once_value(builder, args[0]), args[1]
+        return state._getvalue()
+
+    return _ONES(types.int64, types.int64), emit
+
+
+@extending.lower_builtin("iternext", _OnesType)  # type: ignore[untyped-decorator]
+@imputils.iternext_impl(imputils.RefType.UNTRACKED)  # type: ignore[untyped-decorator]
+def _next_one(context: Any, builder: Any, signature: Any, args: Any, result: Any) -> None:
+    state = context.make_helper(builder, _ONES, args[0])
+    bits = builder.load(state.bits)
+    result.set_valid(builder.icmp_unsigned("!=", bits, bits.type(0)))
+    result.yield_(builder.add(state.first, builder.cttz(bits, ir.IntType(1)(0))))
+    builder.store(builder.and_(bits, builder.sub(bits, bits.type(1))), state.bits)
 
 
 @intrinsic

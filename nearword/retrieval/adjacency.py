@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nearword.arrays import Ints
-from nearword.core.bits import STRIDE, equalling, lowest_bit
+from nearword.core.bits import STRIDE, equalling, ones
 from nearword.core.jit import inlined
 from nearword.core.lanes import glance
 from nearword.core.shelves import Shelf, shelve, take
@@ -75,9 +75,7 @@ def count_pair(streams: Streams, row: Any, first: Ints, second: Ints) -> int:
         bits = 0
         for spelling in take(streams.spellings, segment)[bounds[0] : bounds[1]]:
             bits |= equalling(words, start, spelling)
-        while bits:
-            at = start + lowest_bit(bits)
-            bits &= bits - 1
+        for at in ones(bits, start):
             after = at + 1
             while after < end and word_terms[words[after]] < 0:
                 after += 1

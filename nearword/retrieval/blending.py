@@ -9,20 +9,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nearword.arrays import Bools, Floats, Ids, Ints
-from nearword.core.bits import STRIDE, lowest_bit, reaching
+from nearword.core.bits import STRIDE, ones, reaching
 from nearword.core.jit import inlined, kernel
 from nearword.retrieval.leaders import Words, add_pairs, borrow
 from nearword.retrieval.meaning import Scale, Vectors, aim, cosines_of, mixed
 from nearword.retrieval.postings import sum_terms
-from nearword.retrieval.topk import (
-    POSITIVE,
-    Places,
-    offer,
-    offer_rows,
-    pool_size,
-    rows_in,
-    score_of,
-)
+from nearword.retrieval.topk import POSITIVE, Places, offer, offer_rows, rows_in, score_of
 
 _ROUNDING = np.float32(1e-5)  # more than a score can be off by
 
@@ -55,7 +47,7 @@ def rank(
     """Fill each query's podium from the allowed rows. Its leaders are from those in `scope`."""
     size, leading = len(allowed), np.empty(depth, np.uint64)
     sums, values = np.empty(size, np.float32), np.empty(size, np.float32)
-    listed, pool = np.empty(size, np.uint32), np.empty(max(size, pool_size(depth)), np.uint64)
+    listed, pool = np.empty(size, np.uint32), np.empty(size, np.uint64)
     for query in range(len(queries.vectors)):
         first, last = queries.ends[query], queries.ends[query + 1]
         terms, weights = queries.terms[first:last], queries.weights[first:last]
@@ -63,7 +55,7 @@ def rank(
         exact = queries.exact[queries.exact_ends[query] : queries.exact_ends[query + 1]]
 
         sum_terms(words.inverted, words.tables, terms, weights, sums)
-        leaders = listed[: offer(sums, POSITIVE, scope, podium, pool[: pool_size(depth)], leading)]
+        leaders = listed[: offer(sums, POSITIVE, scope, podium, leading)]
         if not len(leaders):
             continue
         rows_in(leading, podium, leaders)
@@ -118,10 +110,7 @@ def _reach(sums: Floats, bar: Any, allowed: Bools, rows: Ids) -> int:
     """List the allowed rows that reach the bar. Returns how many."""
     size = 0
     for first in range(0, len(sums), STRIDE):
-        bits = reaching(sums, first, bar)
-        while bits:
-            row = np.uint64(first + lowest_bit(bits))
-            bits &= bits - 1
+        for row in ones(reaching(sums, first, bar), first):
             rows[np.uint64(size)] = row
-            size += allowed[row]
+            size += allowed[np.uint64(row)]
     return size

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nearword.arrays import Array, Bools, Floats, Ids, Ints
-from nearword.core.bits import STRIDE, float_of, lowest_bit
+from nearword.core.bits import STRIDE, float_of, ones
 from nearword.core.jit import inlined, kernel
 from nearword.core.lanes import WIDTH, fma, glance, load, splat, store, total
 from nearword.core.shelves import Shelf, take
@@ -122,11 +122,9 @@ def _gather(inverted: Inverted, ratios: Shelf, terms: Ints, marks: Array, own: F
         for lane in range(len(terms)):
             first, end = span(inverted, segment, terms[lane, segment])
             for start in range(first, end, _U64(STRIDE)):
-                bits = _seated(here, rows[start:end])
-                while bits:
-                    posting = _U64(start) + _U64(lowest_bit(bits))
-                    bits &= bits - 1
-                    own[_U64(lane - here[rows[posting]] * WIDTH)] = table[codes[posting]]
+                for posting in ones(_seated(here, rows[start:end]), start):
+                    seat = -here[rows[_U64(posting)]]
+                    own[_U64(seat * WIDTH + lane)] = table[codes[_U64(posting)]]
 
 
 @inlined

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nearword.arrays import Array, Bools, Floats, Ids, Ints, read_only
-from nearword.core.bits import STRIDE, bits_of, float_of, lowest_bit, reaching
+from nearword.core.bits import STRIDE, bits_of, float_of, highest, ones, reaching
 from nearword.core.jit import inlined, kernel
 from nearword.store.snapshot import Layout
 
@@ -45,7 +45,7 @@ class Podium:
 
     def offer(self, scores: Floats, allowed: Bools) -> "Podium":
         """Consider every allowed row, for the one query."""
-        _offer_all(scores, read_only(allowed), self.places)
+        offer(scores, np.float32(-np.inf), read_only(allowed), self.places, self.places.keys[0])
         return self
 
     def rankings(self) -> list[Ranking]:
@@ -97,40 +97,62 @@ def _select(keys: Array, size: int, k: int) -> None:
         low, high = split + 1 if split < k else low, split - 1 if split >= k - 1 else high
 
 
-@inlined
-def pool_size(k: int) -> int:
-    """How many keys `offer` should gather before it cuts them back to k."""
-    return 2 * k + 8
+@kernel
+def offer(values: Floats, least: Any, allowed: Bools, podium: Places, best: Array) -> int:
+    """Fill `best` with the keys of the best documents that score `least` or more. Returns how many.
 
-
-@inlined
-def offer(
-    values: Floats, bar: Any, allowed: Bools, podium: Places, pool: Array, best: Array
-) -> int:
-    """Fill `best` with the keys of the best documents that reach the bar. Returns how many.
-
-    The bar rises whenever the pool is cut back.
+    One pass finds the peak of each stretch of rows. Few peaks are high enough to look under.
     """
-    (_, first_rows, owners, places, _), k, size = podium, len(best), 0
-    split, done = len(owners) >= len(first_rows), 0
-    for first in range(0, len(values), STRIDE):
-        bits = reaching(values, first, bar)
-        while bits:
-            row = first + lowest_bit(bits)
-            bits &= bits - 1
-            if row < done or not (values[_U64(row)] >= bar and allowed[_U64(row)]):
-                continue
-            if split:  # the document's earlier rows fell short, so its best is from here on
-                done = first_rows[owners[row] + 1]
-                for at in range(row + 1, done):
-                    if values[at] > values[row] and allowed[at]:
-                        row = at
-            pool[_U64(size)] = _key(values[_U64(row)], places[_U64(row)])
-            size += 1
-            if size == len(pool):
-                _select(pool, size, k)
-                size, bar = k, score_of(pool[k - 1])
+    peaks, k = np.empty(-(-len(values) // STRIDE), np.float32), len(best)
+    for at in range(len(values) // STRIDE):
+        peaks[at] = highest(values, at * STRIDE)
+    if len(values) % STRIDE:
+        peaks[-1] = np.inf
+    pool = np.empty(2 * k + 8, np.uint64)
+    for bar in (max(_likely_bar(peaks, pool, k + k // 8 + 2), least), least):
+        size = _climb(values, peaks, bar, allowed, podium, pool, k)
+        if size >= k or bar == least:  # or else too many peaks were not allowed, or one document's
+            break
     return _keep(pool, size, best)
+
+
+@inlined
+def _likely_bar(peaks: Floats, pool: Array, count: int) -> Any:
+    """A score that `count` peaks reach, and not many more."""
+    if len(peaks) < len(pool):
+        return np.float32(-np.inf)
+    for group in range(len(pool)):
+        peak = peaks[group]
+        for at in range(group + len(pool), len(peaks), len(pool)):
+            peak = max(peak, peaks[_U64(at)])
+        pool[group] = _key(peak, group)
+    _select(pool, len(pool), count)
+    return score_of(pool[count - 1])
+
+
+@inlined
+def _climb(
+    values: Floats, peaks: Floats, bar: Any, allowed: Bools, podium: Places, pool: Array, k: int
+) -> int:
+    """Pool the documents that reach the bar, which rises whenever the pool is cut back to k."""
+    (_, first_rows, owners, places, _), size = podium, 0
+    split, done = len(owners) >= len(first_rows), 0
+    for first in range(0, len(peaks), STRIDE):
+        for stretch in ones(reaching(peaks, first, bar), first):
+            for row in ones(reaching(values, stretch * STRIDE, bar), stretch * STRIDE):
+                if row < done or not (values[_U64(row)] >= bar and allowed[_U64(row)]):
+                    continue
+                if split:  # the document's earlier rows fell short, so its best is from here on
+                    done = first_rows[owners[row] + 1]
+                    for at in range(row + 1, done):
+                        if values[at] > values[row] and allowed[at]:
+                            row = at
+                pool[_U64(size)] = _key(values[_U64(row)], places[_U64(row)])
+                size += 1
+                if size == len(pool):
+                    _select(pool, size, k)
+                    size, bar = k, score_of(pool[k - 1])
+    return size
 
 
 @inlined
@@ -168,12 +190,6 @@ def _keep(pool: Array, size: int, best: Array) -> int:
     for at in range(min(size, len(best))):
         best[at] = pool[at]
     return min(size, len(best))
-
-
-@kernel
-def _offer_all(values: Floats, allowed: Bools, podium: Places) -> None:
-    pool = np.empty(pool_size(podium.keys.shape[1]), np.uint64)
-    offer(values, np.float32(-np.inf), allowed, podium, pool, podium.keys[0])
 
 
 @kernel

@@ -15,7 +15,7 @@ from nearword.retrieval.batch import Lexicon, analysed, look_up
 from nearword.retrieval.postings import add_postings, live_frequencies, sum_terms
 from nearword.retrieval.query import mean_length
 from nearword.retrieval.scoring import TermRanker, Work
-from nearword.retrieval.topk import POSITIVE, Places, Podium, Ranking, offer, pool_size
+from nearword.retrieval.topk import POSITIVE, Places, Podium, Ranking, offer
 from nearword.store.snapshot import Placed, Snapshot
 from nearword.text.bags import idf
 
@@ -160,11 +160,10 @@ def _rank(
     )
     weights = _weigh(repeats, frequencies, totals, weighing)
     sums = np.empty(len(allowed), np.float32)
-    pool = np.empty(pool_size(podium.keys.shape[1]), np.uint64)
     for query in range(len(podium.keys)):
         first, last = ends[query], ends[query + 1]
         sum_terms(lexicon.inverted, tables, terms[first:last], weights[first:last], sums)
-        offer(sums, POSITIVE, allowed, podium, pool, podium.keys[query])
+        offer(sums, POSITIVE, allowed, podium, podium.keys[query])
 
 
 @kernel
