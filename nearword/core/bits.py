@@ -76,6 +76,23 @@ def highest(_: Any, scores: Any, at: Any) -> Any:
     return types.float32(scores, types.int64), emit
 
 
+@intrinsic
+def four(_: Any, numbers: Any, at: Any) -> Any:
+    """Four unsigned numbers from `at` on, in fewer loads than four."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        word, width = ir.IntType(64), numbers.dtype.bitwidth
+        data = context.make_array(numbers)(context, builder, args[0]).data
+        words = builder.bitcast(builder.gep(data, [args[1]]), word.as_pointer())
+        parts = []
+        for which, shift in (divmod(width * place, 64) for place in range(4)):
+            loaded = builder.load(builder.gep(words, [word(which)]), align=1)
+            parts.append(builder.and_(builder.lshr(loaded, word(shift)), word(2**width - 1)))
+        return context.make_tuple(builder, signature.return_type, parts)
+
+    return types.UniTuple(types.uint64, 4)(numbers, types.int64), emit
+
+
 class _OnesType(types.SimpleIteratorType):  # type: ignore[misc]
     def __init__(self) -> None:
         super().__init__("Ones", types.int64)

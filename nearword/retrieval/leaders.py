@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nearword.arrays import Array, Bools, Floats, Ids, Ints
-from nearword.core.bits import STRIDE, float_of, ones
+from nearword.core.bits import STRIDE, float_of, four, ones
 from nearword.core.jit import inlined, kernel
 from nearword.core.lanes import WIDTH, fma, glance, load, splat, store, total
 from nearword.core.shelves import Shelf, take
@@ -131,8 +131,13 @@ def _gather(inverted: Inverted, ratios: Shelf, terms: Ints, marks: Array, own: F
 def _seated(marks: Array, rows: Ids) -> int:
     """A bit for each of the first `STRIDE` rows: whether it has a seat."""
     bits = 0
-    for at in range(min(len(rows), STRIDE)):
-        bits |= (marks[rows[at]] < 0) << at
+    if len(rows) < STRIDE:
+        for at, row in enumerate(rows):
+            bits |= (marks[row] < 0) << at
+        return bits
+    for at in range(0, STRIDE, 4):
+        for n, row in enumerate(four(rows, at)):
+            bits |= (marks[row] < 0) << at + n
     return bits
 
 

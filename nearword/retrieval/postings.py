@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nearword.arrays import Array, Floats, Ids, Ints
+from nearword.core.bits import four
 from nearword.core.jit import inlined, kernel
 from nearword.core.lanes import glance
 from nearword.core.shelves import Shelf, shelve, take
@@ -155,9 +156,11 @@ def _accumulate(
     while at + np.uint64(_UNROLL) <= end:
         glance(rows, at + _AHEAD)
         glance(codes, at + _AHEAD)
-        for _ in range(_UNROLL):
-            sums[rows[at]] += weight * table[codes[at]]
-            at += np.uint64(1)
+        for _ in range(_UNROLL // 4):  # loads are what limits this loop
+            some_rows, some_codes = four(rows, at), four(codes, at)
+            for n in range(4):
+                sums[some_rows[n]] += weight * table[some_codes[n]]
+            at += np.uint64(4)
     for last in range(at, end):
         sums[rows[last]] += weight * table[codes[last]]
 

@@ -53,6 +53,8 @@ class Podium:
         self.places.keys.sort()
         documents, scores, passages, ends = _unpack(self.places)
         ids = self._ids.take(documents).tolist()
+        if len(ends) == 2:
+            return [Ranking(ids, scores, passages)]
         return [Ranking(ids[a:b], scores[a:b], passages[a:b]) for a, b in pairwise(ends.tolist())]
 
 
@@ -208,4 +210,4 @@ def _unpack(podium: Places) -> tuple[Ints, Floats, Ids, Ints]:
                 scores[size] = score_of(key)
                 size += 1
         ends[query + 1] = size
-    return documents[:size], scores, passages, ends
+    return documents[:size], scores[:size], passages[:size], ends

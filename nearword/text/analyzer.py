@@ -1,7 +1,7 @@
 """From words to terms. An index stores its analyzer whole, so searches take no options for it."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from itertools import chain
 from typing import Any
@@ -13,9 +13,9 @@ import Stemmer
 from nearword.arrays import Array
 from nearword.text.languages import STEMMERS, stop_words
 from nearword.text.stream import TokenStream, renumber
-from nearword.text.words import split_words
+from nearword.text.words import split_runs, split_words
 
-_MOST_KNOWN = 2**16
+_MOST_KNOWN, _LONGEST_KNOWN = 2**16, 64
 _per_thread = threading.local()  # a stemmer is not thread-safe
 
 
@@ -47,22 +47,31 @@ class Analyzer(msgspec.Struct, frozen=True, dict=True):
 
     def word_terms(self, word: str) -> tuple[str, ...]:
         """A word's distinct terms in all of the languages; none for a stop word."""
-        return self._known[word]
+        return self._known_words[word]
 
     def query_terms(self, text: str) -> list[str]:
         """A query's terms in order. A word that the languages stem differently gives each stem."""
-        words, known = split_words(text), self._known
-        if len(self.languages) > 1:
-            # "the" is no German term in a query that is plainly English.
-            votes = [sum(word in stops for word in words) for stops in self.stops]
-            if votes.count(max(votes)) == 1 and max(votes) < len(words):
-                stops = self.stops[votes.index(max(votes))]
-                words = [word for word in words if word not in stops]
-        return list(chain.from_iterable(map(known.__getitem__, words)))
+        if len(self.languages) == 1:
+            return list(chain.from_iterable(map(self._known_runs.__getitem__, split_runs(text))))
+        # "the" is no German term in a query that is plainly English.
+        words = split_words(text)
+        votes = [sum(word in stops for word in words) for stops in self.stops]
+        if votes.count(max(votes)) == 1 and max(votes) < len(words):
+            stops = self.stops[votes.index(max(votes))]
+            words = [word for word in words if word not in stops]
+        return list(chain.from_iterable(map(self.word_terms, words)))
 
     @cached_property
-    def _known(self) -> "_KnownWords":
-        return _KnownWords(self)
+    def _known_words(self) -> "_Known":
+        def terms(word: str) -> Iterable[str]:
+            stems = (self.terms([word], each)[0] for each in range(len(self.languages)))
+            return filter(None, dict.fromkeys(stems))
+
+        return _Known(terms)
+
+    @cached_property
+    def _known_runs(self) -> "_Known":
+        return _Known(lambda run: filter(None, self.terms(split_words(run.decode()), 0)))
 
     def row_languages(self, stream: TokenStream, owners: Array) -> Array:
         """For each row, the language with the most stop words in the document that owns it."""
@@ -80,18 +89,18 @@ class Analyzer(msgspec.Struct, frozen=True, dict=True):
         return languages
 
 
-class _KnownWords(dict[str, tuple[str, ...]]):
-    """The terms of the words seen lately, in all of an analyzer's languages."""
+class _Known(dict[Any, tuple[str, ...]]):
+    """The terms of the short pieces of text that were seen lately."""
 
-    def __init__(self, analyzer: Analyzer) -> None:
-        self._analyzer = analyzer
+    def __init__(self, analyse: Callable[[Any], Iterable[str]]) -> None:
+        self._analyse = analyse
 
-    def __missing__(self, word: str) -> tuple[str, ...]:
+    def __missing__(self, piece: Any) -> tuple[str, ...]:
         if len(self) >= _MOST_KNOWN:
             self.clear()
-        languages = range(len(self._analyzer.languages))
-        stems = dict.fromkeys(self._analyzer.terms([word], each)[0] for each in languages)
-        terms = self[word] = tuple(filter(None, stems))
+        terms = tuple(self._analyse(piece))
+        if len(piece) <= _LONGEST_KNOWN:
+            self[piece] = terms
         return terms
 
 

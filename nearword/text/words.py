@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
-_ASCII_FOLDS = bytes(ord(c.lower() if c.isalnum() else " ") for c in map(chr, range(128))) * 2
+_ASCII_FOLDS = bytes(ord(c.lower() if c.isalnum() else " ") for c in map(chr, range(128)))
+_ASCII_FOLDS += bytes(range(128, 256))
 # Every ASCII character but a letter or a digit ends a word, so text can be cut there first.
 _RUN = re.compile(r"[^\x00-/:-@\[-`{-\x7f]+")
 _PLAIN_BELOW = "\u0530"  # Latin, Greek and Cyrillic letters, which need only folding
@@ -38,6 +39,11 @@ def split_words(text: str) -> list[str]:
             words += (previous + current, current) if previous else (current,)
             previous = current
     return words
+
+
+def split_runs(text: str) -> list[bytes]:
+    """The stretches between ASCII spaces and punctuation, as UTF-8. Each has whole words."""
+    return text.encode(errors="replace").translate(_ASCII_FOLDS).split()
 
 
 def locate_words(text: str) -> Iterator[tuple[str, int, int]]:

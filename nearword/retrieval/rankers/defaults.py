@@ -52,7 +52,7 @@ def resolve(snapshot: Snapshot, ranker: str | Ranker = "default") -> Ranker:
     """The ranker that this index will run."""
     if not isinstance(ranker, str | Ranker):
         raise UsageError(f"a ranker is a text such as 'bm25', not {ranker!r}")
-    return _resolve(ranker, _Means.of(snapshot))
+    return _resolve(ranker, snapshot.memo.get(_Means, _Means.of, snapshot))
 
 
 def useful_needs() -> list[Need]:
