@@ -45,16 +45,16 @@ class Blend(Ranker):
     grid: ClassVar[dict[str, tuple[Any, ...]]] = BM25.grid | {
         "meaning": (0.1, 0.2, 0.3, 0.4, 0.5, 0.7),
         "pull": (0, 0.2, 0.4, 0.7),
-        "neighbours": (0, 0.25, 0.5, 1.0),
+        "neighbours": (0, 0.3, 0.65, 1.0),
         "pairs": (0, 0.1, 0.25, 0.5),
     }
     weighing: ClassVar[tuple[str, ...]] = "meaning", "neighbours", "pairs"
 
     meaning: Annotated[float, Meta(ge=0, lt=1)] = 0.3
     pull: Fraction = 0.4
-    neighbours: Amount = 0.55
+    neighbours: Amount = 0.65
     pairs: Amount = 0.25  # a pair's weight, as a share of the highest idf
-    depth: Annotated[int, Meta(ge=1, le=10_000)] = 64
+    depth: Annotated[int, Meta(ge=1, le=10_000)] = 50
     k1: Amount = 1.2
     b: Fraction = 0.65
     k3: Amount | None = 8.0
