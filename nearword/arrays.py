@@ -41,10 +41,23 @@ def read_only(array: Array) -> Array:
     return view
 
 
-def with_room(array: Array, used: int, more: int) -> Array:
-    """The array, or a larger one that starts with its `used` entries, with room for `more`."""
-    if used + more <= len(array):
-        return array
-    larger = np.empty(4 * (used + more), array.dtype)  # what is never written costs no memory
-    larger[:used] = array[:used]
-    return larger
+class Growing:
+    """An array that is added to at its end. Other threads may read it meanwhile."""
+
+    def __init__(self, dtype: Any, start: Any = ()) -> None:
+        self._room, self.size = np.array(start, dtype), len(start)
+
+    @property
+    def array(self) -> Array:
+        """What it holds so far."""
+        return self._room[: self.size]
+
+    def extend(self, values: Any) -> None:
+        """Add these values."""
+        size = self.size + len(values)
+        if size > len(self._room):
+            room = np.empty(4 * size, self._room.dtype)  # what is never written costs no memory
+            room[: self.size] = self.array
+            self._room = room
+        self._room[self.size : size] = values
+        self.size = size

@@ -10,7 +10,7 @@ from nearword.retrieval.rankers.blend import Blend
 from nearword.retrieval.rankers.feedback import Feedback
 
 MOST_PARTS = 8
-_COSTS = {"translation": 5}  # in parts; it reads every posting
+_COSTS = {"translation": 5, "blend": 3}  # in parts
 _BY_MEANING = "cosine", "encoder", "feedback", "kl"
 
 _Parts = list[tuple[float, Ranker]]
@@ -22,10 +22,8 @@ def affordable(index: Reader, text: str) -> Ranker:
     if ranker == index.default_ranker:
         return ranker
     if sum(_COSTS.get(part.name, 1) for part in _leaves(ranker)) > MOST_PARTS:
-        raise UsageError(
-            f"a ranker may have {MOST_PARTS} parts here, and translation counts as "
-            f"{_COSTS['translation']}"
-        )
+        costs = ", ".join(f"{name} counts as {cost}" for name, cost in _COSTS.items())
+        raise UsageError(f"a ranker may have {MOST_PARTS} parts here; {costs}")
     usual = {need for name in ("default", *index.rankers) for need in index.ranker(name).needs()}
     if not usual.issuperset(ranker.needs()):
         raise UsageError(

@@ -16,7 +16,7 @@ def _load(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     array = signature.args[0]
     kind = ir.VectorType(context.get_value_type(array.dtype), STRIDE)
     data = context.make_array(array)(context, builder, args[0]).data
-    return builder.load(builder.bitcast(builder.gep(data, [args[1]]), kind.as_pointer()), align=4)
+    return builder.load(builder.bitcast(builder.gep(data, [args[1]]), kind.as_pointer()), align=1)
 
 
 def _comparison(symbol: str) -> Any:

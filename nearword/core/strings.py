@@ -34,9 +34,9 @@ class StringTable(NamedTuple):
         """The string with this number."""
         return self.data[self.offsets[number] : self.offsets[number + 1] - 1].tobytes().decode()
 
-    def strings(self) -> list[str]:
-        """Every string, in order."""
-        return self.data[: self.offsets[-1]].tobytes().decode().split("\0")[:-1]
+    def strings(self, first: int = 0) -> list[str]:
+        """Every string from the `first` on, in order."""
+        return self.data[self.offsets[first] : self.offsets[-1]].tobytes().decode().split("\0")[:-1]
 
     def find(self, strings: Sequence[str]) -> Ints:
         """The number of each string, or -1."""
@@ -61,7 +61,7 @@ class StringTable(NamedTuple):
 class Interner:
     """A string table that grows."""
 
-    def __init__(self, room: int = 2**14) -> None:
+    def __init__(self, room: int = 1) -> None:
         self._size = 0
         self._data = np.zeros(PADDING, np.uint8)
         self._offsets = np.zeros(1, np.int64)
@@ -74,10 +74,22 @@ class Interner:
         self._reserve_bytes(len(text) + len(numbers))
         while done < len(numbers):
             if self._size == len(self._offsets) - 1:
-                self._grow(4 * self._size)
+                self._grow(2 * self._size)
             table = self._data, self._offsets, self._slots, self._recent
             done, self._size = _intern(*table, self._size, text, edges, numbers, done)
         return numbers
+
+    def add_strings(self, strings: Sequence[str]) -> Ids:
+        """The number of each string."""
+        text, edges = joined(strings).copy(), np.zeros(2 * len(strings), np.uint32)
+        edges[1::2] = np.flatnonzero(text == 0)[: len(strings)]
+        edges[2::2] = edges[1:-1:2] + 1
+        return self.add(text, edges)
+
+    def add_table(self, other: StringTable, chosen: Array) -> Ids:
+        """The number of each of another table's chosen strings."""
+        edges = np.column_stack([other.offsets[chosen], other.offsets[chosen + 1] - 1])
+        return self.add(other.data.copy(), edges.astype(np.uint32).ravel())
 
     def table(self) -> StringTable:
         """The strings so far, read-only like a table from a file."""
@@ -98,11 +110,8 @@ class Interner:
 
 def intern(strings: Sequence[str]) -> tuple[StringTable, Ids]:
     """A table of the distinct strings, in order of first sight, and each string's number in it."""
-    text, interner = joined(strings).copy(), Interner(len(strings))
-    edges = np.zeros(2 * len(strings), np.uint32)
-    edges[1::2] = np.flatnonzero(text == 0)[: len(strings)]
-    edges[2::2] = edges[1:-1:2] + 1
-    numbers = interner.add(text, edges)
+    interner = Interner(len(strings))
+    numbers = interner.add_strings(strings)
     return interner.table(), numbers
 
 

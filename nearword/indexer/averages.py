@@ -44,6 +44,7 @@ class Averages(Column[RowVectors], frozen=True):
             lengths[rows] = np.linalg.norm(vectors, axis=1)
 
         map_threads(fill, blocks(segment.rows, _BLOCK_ROWS), tools.threads)
+        segment.part.release()
         return {**directions._asdict(), "lengths": lengths}
 
     def read(self, part: Part, rows: int, snapshot: Snapshot) -> RowVectors:

@@ -1,77 +1,113 @@
-"""From rows of terms to the inverted index."""
+"""From rows of words to the inverted index."""
+
+from typing import NamedTuple
 
 import numpy as np
 
 from nearword.arrays import Array, Ids, Ints, offsets_of
 from nearword.core.jit import kernel
-from nearword.text.bags import count_rows
-from nearword.text.stream import count_tokens
+from nearword.store.segment import WordStream
 
 _TITLE_LEVELS = 4  # a term counts up to three times in a title
 
 
-def invert(terms: Ids, halves: Ints, vocabulary_size: int) -> dict[str, Array]:
-    """The postings arrays of a segment. `halves` has two starts for each row: title and body."""
-    lengths = np.diff(halves[::2]).astype(np.uint32)
-    bags = count_rows(terms, halves[::2].copy(), vocabulary_size)
-    impacts = np.empty((len(bags.counts), 3), np.uint32)
-    known = np.full(_TITLE_LEVELS * (int(bags.counts.max(initial=0)) + 1), -1)
-    by_length, in_title = np.argsort(lengths, kind="stable"), np.zeros(vocabulary_size, np.uint8)
-    kinds = _encode(terms, halves, *bags, by_length, known, in_title, impacts)
-    posting_starts = offsets_of(count_tokens(bags.tokens, vocabulary_size))
-    rows = np.empty(len(bags.tokens), np.uint32)
-    codes = np.empty(len(rows), np.uint16 if kinds <= 2**16 else np.uint32)
-    _transpose(*bags, posting_starts.copy(), rows, codes)
+class Tally(NamedTuple):
+    """Each row's distinct terms, with a code for each one's counts and the row's length."""
+
+    lengths: Ids
+    spans: Ints  # of each row in the next two
+    terms: Ids
+    codes: Ids
+    impacts: Ids  # what each code stands for
+    statistics: Ints  # for each term, the rows that hold it and its occurrences
+
+
+def tally(stream: WordStream, vocabulary_size: int) -> Tally:
+    """The first half of the work, after which the stream is no longer needed."""
+    lengths = _lengths(stream)
+    room = int(lengths.sum()) + 1  # what is never written costs no memory
+    found = Tally(
+        lengths,
+        np.empty((len(lengths), 2), np.int64),
+        np.empty(room, np.uint32),
+        np.empty(room, np.uint32),
+        np.empty((room, 3), np.uint32),
+        np.zeros((vocabulary_size, 2), np.int64),
+    )
+    known = np.zeros(_TITLE_LEVELS * (int(lengths.max()) + 1), np.uint32)
+    kinds = _count(stream, np.argsort(lengths, kind="stable"), known, found)
+    return found._replace(impacts=found.impacts[:kinds])
+
+
+def invert(found: Tally) -> dict[str, Array]:
+    """The postings arrays of a segment."""
+    starts = offsets_of(found.statistics[:, 0])
+    rows = np.empty(starts[-1], np.uint32)
+    codes = np.empty(len(rows), np.uint16 if len(found.impacts) <= 2**16 else np.uint32)
+    _transpose(found.spans, found.terms, found.codes, starts.copy(), rows, codes)
     return {
-        "lengths": lengths,
-        "term_counts": count_tokens(terms, vocabulary_size),
-        "impacts": impacts[:kinds].T.copy(),
-        "postings.starts": posting_starts,
+        "lengths": found.lengths,
+        "term_counts": found.statistics[:, 1],
+        "impacts": found.impacts.T,
+        "postings.starts": starts,
         "postings.rows": rows,
         "postings.codes": codes,
     }
 
 
 @kernel
-def _encode(
-    terms: Ids,
-    halves: Ints,
-    tokens: Ids,
-    counts: Ids,
-    starts: Ints,
-    by_length: Ints,
-    known: Ints,
-    in_title: Array,
-    impacts: Ids,
-) -> int:
-    """Replace each count by a code for it, its share in the title and its row's length.
+def _lengths(stream: WordStream) -> Ids:
+    words, halves, languages, word_terms = stream
+    lengths = np.empty(len(languages), np.uint32)
+    for row, language in enumerate(languages):
+        terms, length = word_terms[language], 0
+        for word in words[halves[2 * row] : halves[2 * row + 2]]:
+            length += terms[word] >= 0
+        lengths[row] = length
+    return lengths
 
-    Rows come in order of length, so the codes of the current length are the newest ones.
+
+@kernel
+def _count(stream: WordStream, by_length: Ints, known: Ids, found: Tally) -> int:
+    """Rows come in order of length, so the codes of the current length are the newest ones.
+
+    `known` has the latest code, plus one, for each count and share in the title.
     """
-    kinds, first_of_length, length = 0, 0, -1
+    (words, halves, languages, word_terms), (lengths, spans, terms, codes, impacts, _) = (
+        stream,
+        found,
+    )
+    seen = np.zeros(len(found.statistics), np.uint32)  # a count, times the levels, plus the title's
+    size, kinds, first_of_length, length = np.uint64(0), 0, 0, -1
     for row in by_length:
-        if halves[2 * row + 2] - halves[2 * row] != length:
-            length, first_of_length = halves[2 * row + 2] - halves[2 * row], kinds
-        title = terms[halves[2 * row] : halves[2 * row + 1]]
-        for term in title:
-            in_title[term] = min(in_title[term] + 1, _TITLE_LEVELS - 1)
-        for at in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
-            count, titled = counts[at], in_title[tokens[at]]
-            key = np.uint64(count * _TITLE_LEVELS + titled)
-            if known[key] < first_of_length:
-                impacts[kinds, 0], impacts[kinds, 1], impacts[kinds, 2] = count, titled, length
-                known[key] = kinds
-                kinds += 1
-            counts[at] = known[key]
-        for term in title:
-            in_title[term] = 0
+        if lengths[row] != length:
+            length, first_of_length = lengths[row], kinds
+        first, table = size, word_terms[languages[row]]
+        for word in words[halves[2 * row] : halves[2 * row + 2]]:
+            term = terms[size] = np.uint32(max(table[word], 0))  # no row holds term 0
+            size += np.uint64((seen[term] == 0) & (term > 0))
+            seen[term] += _TITLE_LEVELS
+        for word in words[halves[2 * row] : halves[2 * row + 1]]:
+            term = np.uint32(max(table[word], 0))
+            seen[term] += seen[term] % _TITLE_LEVELS < _TITLE_LEVELS - 1
+        for at in range(first, size):
+            term = terms[at]
+            key, seen[term] = seen[term], 0
+            if known[key] <= first_of_length:
+                impacts[kinds, 0], impacts[kinds, 1] = divmod(key, _TITLE_LEVELS)
+                impacts[kinds, 2] = length
+                known[key] = kinds = kinds + 1
+            codes[at] = known[key] - 1
+            found.statistics[term, 0] += 1
+            found.statistics[term, 1] += key // _TITLE_LEVELS
+        spans[row, 0], spans[row, 1] = first, size
     return kinds
 
 
 @kernel
-def _transpose(tokens: Ids, values: Ids, ends: Ints, free: Ints, rows: Ids, codes: Array) -> None:
-    for row in range(len(ends) - 1):
-        for at in range(np.uint64(ends[row]), np.uint64(ends[row + 1])):
-            place = np.uint64(free[tokens[at]])
-            free[tokens[at]] += 1
+def _transpose(spans: Ints, terms: Ids, values: Ids, free: Ints, rows: Ids, codes: Array) -> None:
+    for row in range(len(spans)):
+        for at in range(np.uint64(spans[row, 0]), np.uint64(spans[row, 1])):
+            place = np.uint64(free[terms[at]])
+            free[terms[at]] += 1
             rows[place], codes[place] = row, values[at]

@@ -9,22 +9,22 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nearword import progress
-from nearword.arrays import Array, offsets_of
-from nearword.core.strings import StringTable, intern
+from nearword.arrays import Array, Growing, offsets_of
+from nearword.core.strings import Interner, intern
 from nearword.core.threads import thread_count
 from nearword.errors import InputError
 from nearword.indexer.options import IndexOptions
 from nearword.indexer.passages import passage_spans
-from nearword.indexer.postings import invert
+from nearword.indexer.postings import invert, tally
 from nearword.indexer.stored import StoredDocuments
 from nearword.store.directory import Directory
 from nearword.store.parts import string_arrays
+from nearword.store.segment import WordStream
 from nearword.text.analyzer import Analyzer
 from nearword.text.documents import Document
 from nearword.text.files import place
 from nearword.text.languages import guess_language, parse_languages
-from nearword.text.stream import TokenStream, renumber
-from nearword.text.tokeniser import BATCH_CHARACTERS, Tokeniser
+from nearword.text.tokeniser import BATCH_CHARACTERS, Cut, Tokeniser
 from nearword.text.words import split_words
 
 SEGMENT_CHARACTERS = 2**28
@@ -69,7 +69,7 @@ def write_segments(
     if analyzer is None:
         return Written([], None)
     names, batches = [], _batches(documents)
-    backlog = 8 if thread_count(threads) > 1 else 0
+    backlog = 4 if thread_count(threads) > 1 else 0
     with (
         progress.task("Reading documents") as advance,
         _Helper(backlog) as scanner,
@@ -139,6 +139,9 @@ class _Builder:
         self._analyzer, self._split_records = analyzer, split_records
         self._scanner, self._packer = scanner, packer
         self._tokeniser, self._stored = Tokeniser(), StoredDocuments()
+        self._terms, self._word_terms = Interner(), [Growing(np.int32) for _ in analyzer.languages]
+        self._terms.add_strings([""])  # the stop words' term comes first; no row holds it
+        self._cuts: deque[Future[Cut]] = deque()
         self._places: dict[str, tuple[str, int]] = {}
         self._row_counts: list[int] = []
         self._spans: list[int] = []
@@ -157,31 +160,32 @@ class _Builder:
                 texts += title, text[start:end].encode()
                 self._spans += start, end
             self._row_counts.append(len(spans))
-        self._scanner.run(self._tokeniser.add, texts)
+        self._cuts.append(self._scanner.run(self._tokeniser.cut, texts))
         self._packer.run(self._stored.compress, self._stored.add(documents))
+        while self._cuts and self._cuts[0].done():
+            self._learn(self._cuts.popleft().result())
         self.size += size
 
     def finish(self) -> Iterator[tuple[str, Array]]:
-        """The segment's arrays. While some are written, the scanner makes the next."""
+        """The segment's arrays. While some are written, the scanner makes the postings."""
+        while self._cuts:
+            self._learn(self._cuts.popleft().result())
         self._scanner.wait()
-        spelling = self._scanner.run(self._tokeniser.finish)
+        tokens, starts = self._tokeniser.tokens.array, self._tokeniser.starts.array
+        words, terms = self._tokeniser.words, self._terms.table()
+        word_terms = np.array([each.array for each in self._word_terms])
+        owners = np.arange(len(self._row_counts)).repeat(2 * np.array(self._row_counts))
+        languages = self._analyzer.row_languages(words, tokens, starts, owners)
+        stream = WordStream(tokens, starts, languages[::2].copy(), word_terms)
+        tallied = self._scanner.run(tally, stream, terms.size)
+        del self._tokeniser, stream
         self._packer.wait()
         yield from self._stored.arrays().items()
         del self._stored
-        words, make_rows = spelling.result()
-        rows, vocabulary = self._scanner.run(make_rows), words.strings()
-        terms, word_terms = self._terms(vocabulary)
-        del self._tokeniser, make_rows, spelling
-        self._scanner.wait()
-        tokens, starts = rows.result()
-        owners = np.arange(len(self._row_counts)).repeat(2 * np.array(self._row_counts))
-        languages = self._analyzer.row_languages(TokenStream(tokens, starts, vocabulary), owners)
-        del rows, vocabulary
-        inverted = self._scanner.run(
-            invert, *renumber(tokens, starts, word_terms, languages), terms.size
-        )
         yield "stream.words", tokens
         del tokens  # which makes room for the postings
+        inverted = self._scanner.run(invert, tallied.result())
+        del tallied
         ids = list(self._places)
         arrays: dict[str, Array] = {
             "stream.starts": starts,
@@ -197,10 +201,14 @@ class _Builder:
         yield from arrays.items()
         yield from inverted.result().items()
 
-    def _terms(self, words: list[str]) -> tuple[StringTable, Array]:
-        """The distinct terms, and each word's in each language, or -1 for a stop word."""
-        count = len(self._analyzer.languages)
-        stems = chain.from_iterable(self._analyzer.terms(words, n) for n in range(count))
-        terms, numbers = intern(["", *stems])  # the stop words' term comes first; no row holds it
-        word_terms = np.where(numbers, numbers, np.int64(-1))[1:].astype(np.int32)
-        return terms, word_terms.reshape(count, -1)
+    def _learn(self, cut: Cut) -> None:
+        """Note each new word's term in each language, or -1 for a stop word.
+
+        This holds the GIL, so on a helper it would only take turns with the reading.
+        """
+        self._tokeniser.learn(cut)
+        self._scanner.run(self._tokeniser.spell, cut)
+        words = self._tokeniser.words.strings(self._word_terms[0].size)
+        for language, known in enumerate(self._word_terms):
+            numbers = self._terms.add_strings(self._analyzer.terms(words, language))
+            known.extend(np.where(numbers, numbers, np.int64(-1)))

@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 import zstandard
 
-from nearword.arrays import Array, offsets_of, with_room
+from nearword.arrays import Array, Growing, offsets_of
 from nearword.store.parts import json_array
 from nearword.text.documents import Document
 
@@ -20,7 +20,7 @@ class StoredDocuments:
 
     def __init__(self) -> None:
         self._compressor = zstandard.ZstdCompressor(level=1, write_checksum=True)
-        self._blocks = np.empty(0, np.uint8)
+        self._blocks = Growing(np.uint8)
         self._block_starts, self._block_documents = [0], [0]
         self._titles: list[str] = []
         self._fields: dict[str, tuple[list[int], list[Any]]] = defaultdict(lambda: ([], []))
@@ -45,20 +45,16 @@ class StoredDocuments:
     def compress(self, blocks: list[Any]) -> None:
         """Store blocks. It is one call that frees the GIL, so another thread can make it."""
         frames: Any = self._compressor.multi_compress_to_buffer(blocks)
-        used = self._block_starts[-1]
-        self._blocks = with_room(self._blocks, used, frames.size())
-        space = self._blocks.data
-        for frame in (memoryview(frames[at]) for at in range(len(blocks))):
-            space[used : used + len(frame)] = frame
-            used += len(frame)
-            self._block_starts.append(used)
+        pieces = [frames[at] for at in range(len(blocks))]
+        self._block_starts += (self._blocks.size + offsets_of(list(map(len, pieces)))[1:]).tolist()
+        self._blocks.extend(np.frombuffer(b"".join(pieces), np.uint8))
 
     def arrays(self) -> dict[str, Array]:
         """The arrays that `Segment` reads them from."""
         self._fields["title"] = list(range(len(self._titles))), self._titles
         columns = [self._compressor.compress(msgspec.json.encode(c)) for c in self._fields.values()]
         return {
-            "stored": self._blocks[: self._block_starts[-1]],
+            "stored": self._blocks.array,
             "stored.starts": np.array(self._block_starts, np.int64),
             "stored.documents": np.array(self._block_documents, np.int64),
             "fields": np.frombuffer(b"".join(columns), np.uint8),

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from nearword.arrays import Array, Floats, offsets_of, ranges, unit
-from nearword.core.strings import intern
+from nearword.arrays import Array, Floats, Growing, Ints, offsets_of, ranges, unit
+from nearword.core.strings import Interner, intern
+from nearword.core.threads import blocks
 from nearword.embeddings.options import TrainingOptions
 from nearword.embeddings.phrases import JOINER, learn_phrases
 from nearword.embeddings.training import train
@@ -14,12 +15,13 @@ from nearword.store.model import Training
 from nearword.store.parts import json_array, string_arrays
 from nearword.store.snapshot import Snapshot
 from nearword.text.bags import count_rows, idf
-from nearword.text.stream import TokenStream, count_tokens, renumber
+from nearword.text.stream import TokenStream, count_tokens
 
 SAMPLE_TERMS = 20_000_000
 MOST_ENTRIES = 200_000
 SOFTMAX_SIZE = 12_000
 TOKEN_VISITS = 2_000_000  # a small collection is read many times, to reach about this many
+_BLOCK_ROWS = 4096
 _SMALL = 2_000_000  # up to this many terms, even one that occurs once gets a vector
 
 
@@ -33,9 +35,7 @@ def train_model(snapshot: Snapshot, options: IndexOptions) -> dict[str, Array]:
     halves = halves.frequent(least, MOST_ENTRIES)
     stream = TokenStream(halves.tokens, halves.starts[::2].copy(), halves.vocabulary)
     size = len(stream.vocabulary)
-    rarities = idf(
-        count_tokens(count_rows(stream.tokens, stream.starts, size).tokens, size), stream.rows
-    )
+    rarities = idf(_row_frequencies(stream), stream.rows)
     if options.vectors and size:
         vectors = pretrained_vectors(options.vectors, stream, rarities, snapshot.analyzer)
         reproducible = True
@@ -57,28 +57,33 @@ def train_model(snapshot: Snapshot, options: IndexOptions) -> dict[str, Array]:
     }
 
 
+def _row_frequencies(stream: TokenStream) -> Ints:
+    """In how many rows each token occurs."""
+    size = len(stream.vocabulary)
+    found = np.zeros(size, np.int64)
+    for rows in blocks(stream.rows, _BLOCK_ROWS):
+        starts = stream.starts[rows.start : rows.stop + 1]
+        found += count_tokens(count_rows(stream.tokens, starts, size).tokens, size)
+    return found
+
+
 def _sample(snapshot: Snapshot, seed: int) -> TokenStream:
     """Live rows as terms, the title and the body of each apart."""
     random, share = np.random.default_rng(seed), SAMPLE_TERMS / max(snapshot.size[1], 1)
-    vocabulary: dict[str, int] = {}
-    tokens, sizes = [np.empty(0, np.uint32)], [np.empty(0, np.int64)]
-    shards = [np.empty(0, np.int64)]
+    vocabulary, tokens, sizes, shards = Interner(), Growing(np.uint32), Growing(int), Growing(int)
     for placed in snapshot.segments:
-        segment = placed.segment
+        segment, count = placed.segment, placed.segment.terms.size
         kept = placed.live_rows & (random.random(segment.rows) < share)
-        terms, starts = segment.term_reader(np.arange(segment.terms.size), kept)(
-            slice(0, segment.rows)
-        )
-        used = np.flatnonzero(count_tokens(terms, segment.terms.size))
-        names, numbers = segment.terms.strings(), np.zeros(segment.terms.size, np.uint32)
-        numbers[used] = [vocabulary.setdefault(names[t], len(vocabulary)) for t in used.tolist()]
-        tokens.append(renumber(terms, starts, numbers)[0])
-        sizes.append(np.diff(starts)[kept.repeat(2)])
-        shards.append(np.full(kept.sum(), placed.entry.shard))
-    stream = TokenStream(
-        np.concatenate(tokens), offsets_of(np.concatenate(sizes)), list(vocabulary)
-    )
-    return _interleaved(stream, np.concatenate(shards))
+        terms, starts = segment.term_reader(np.arange(count), kept)(slice(0, segment.rows))
+        segment.part.release()
+        used, numbers = np.flatnonzero(count_tokens(terms, count)), np.zeros(count, np.uint32)
+        numbers[used] = vocabulary.add_table(segment.terms, used)
+        for block in blocks(len(terms), 2**20):
+            tokens.extend(numbers[terms[block]])
+        sizes.extend(np.diff(starts)[kept.repeat(2)])
+        shards.extend(np.full(kept.sum(), placed.entry.shard))
+    stream = TokenStream(tokens.array, offsets_of(sizes.array), vocabulary.table().strings())
+    return _interleaved(stream, shards.array)
 
 
 def _interleaved(halves: TokenStream, shards: Array) -> TokenStream:

@@ -46,7 +46,8 @@ class Query:
     @cached_property
     def idf(self) -> Floats:
         """Each term's idf."""
-        return idf(self.frequencies, self.rows)
+        rarities: Floats = idf(self.frequencies, self.rows)
+        return rarities
 
     @property
     def mean_length(self) -> float:

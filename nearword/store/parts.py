@@ -7,6 +7,7 @@ numba checks no bounds, so arrays leave here only with their checksum, shape and
 
 import io
 import math
+import mmap
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
@@ -61,6 +62,7 @@ class Part:
 
     def __init__(self, place: str, buffer: Any) -> None:
         self.place = place
+        self._buffer = buffer
         self._bytes = np.frombuffer(buffer, np.uint8)
         self.size = len(self._bytes)
         contents = buffer[int.from_bytes(buffer[-_OFFSET_BYTES:], "little") : -_OFFSET_BYTES]
@@ -136,6 +138,11 @@ class Part:
         self._sound.clear()
         for name in self._entries:
             self._check_sum(name)
+
+    def release(self) -> None:
+        """Give back the memory of what has been read. It comes from the file again when needed."""
+        if hasattr(self._buffer, "madvise"):
+            self._buffer.madvise(mmap.MADV_DONTNEED)
 
     def require(self, condition: Any, name: str) -> None:
         """Report damage in `name` unless the condition holds."""

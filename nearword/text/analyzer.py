@@ -10,9 +10,10 @@ import msgspec
 import numpy as np
 import Stemmer
 
-from nearword.arrays import Array
+from nearword.arrays import Array, Ids, Ints
+from nearword.core.strings import StringTable
 from nearword.text.languages import STEMMERS, stop_words
-from nearword.text.stream import TokenStream, renumber
+from nearword.text.stream import renumber
 from nearword.text.words import split_runs, split_words
 
 _MOST_KNOWN, _LONGEST_KNOWN = 2**16, 64
@@ -73,18 +74,17 @@ class Analyzer(msgspec.Struct, frozen=True, dict=True):
     def _known_runs(self) -> "_Known":
         return _Known(lambda run: filter(None, self.terms(split_words(run.decode()), 0)))
 
-    def row_languages(self, stream: TokenStream, owners: Array) -> Array:
+    def row_languages(self, words: StringTable, tokens: Ids, starts: Ints, owners: Array) -> Array:
         """For each row, the language with the most stop words in the document that owns it."""
         if len(self.languages) == 1:
-            return np.zeros(stream.rows, np.uint8)
+            return np.zeros(len(owners), np.uint8)
         votes = []
         for stops in self.stops:
-            is_stop = np.array([word in stops for word in stream.vocabulary], np.int32)
-            _, starts = renumber(stream.tokens, stream.starts, is_stop - 1)
+            numbers = np.full(words.size + 1, -1, np.int32)  # the last is for those not found
+            numbers[words.find(list(stops))] = 0
+            found = np.diff(renumber(tokens, starts, numbers)[1])
             # A language with no stop list takes the rows that no other claims.
-            votes.append(
-                np.bincount(owners, np.diff(starts) if stops else np.diff(stream.starts) / 20)
-            )
+            votes.append(np.bincount(owners, found if stops else np.diff(starts) / 20))
         languages: Array = np.argmax(votes, axis=0).astype(np.uint8)[owners]
         return languages
 

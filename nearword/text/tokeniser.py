@@ -1,63 +1,85 @@
 """`split_words` at the speed of a byte scan.
 
-A kernel cuts text into runs at ASCII spaces and punctuation and numbers the distinct ones.
+A kernel cuts text into runs at the commonest spaces and punctuation, and numbers the distinct ones.
 An ASCII run is a word already; each other run goes through `split_words` once.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from nearword.arrays import Array, Bytes, Ids, Ints, offsets_of, with_room
+from nearword.arrays import Array, Bytes, Growing, Ids, Ints, offsets_of
+from nearword.core.bits import STRIDE, equalling, ones
 from nearword.core.jit import kernel
-from nearword.core.strings import PADDING, Interner, StringTable, intern
-from nearword.text.stream import TokenStream, count_tokens
+from nearword.core.strings import PADDING, Interner, StringTable
+from nearword.text.stream import TokenStream
 from nearword.text.words import split_words
 
 BATCH_CHARACTERS = 2**20
 
 
+class Cut(NamedTuple):
+    """Some rows, as runs."""
+
+    runs: Ids
+    ends: Ints
+    table: StringTable  # of all runs so far
+
+
 class Tokeniser:
-    """Collects texts, a batch at a time, into one stream of words."""
+    """Collects texts, a batch at a time, into one stream of words.
+
+    Each step of `add` takes the batches in order, and may do so on a thread of its own.
+    """
 
     def __init__(self) -> None:
-        self._table = Interner()
-        self._runs = np.empty(0, np.uint32)
-        self._ends = [np.zeros(1, np.int64)]
-        self._size = 0
+        self._runs, self._words = Interner(), Interner()
+        # Run `r` is the words `spellings[firsts[r]:firsts[r + 1]]`. `only` has it if there is one.
+        self._spellings, self._firsts = Growing(np.uint32), Growing(np.int64, [0])
+        self._only = Growing(np.int32)
+        self.tokens, self.starts = Growing(np.uint32), Growing(np.int64, [0])
+
+    @property
+    def words(self) -> StringTable:
+        """The distinct words so far."""
+        return self._words.table()
 
     def add(self, texts: Sequence[bytes]) -> None:
         """Append one row for each UTF-8 text."""
+        cut = self.cut(texts)
+        self.learn(cut)
+        self.spell(cut)
+
+    def cut(self, texts: Sequence[bytes]) -> Cut:
+        """The first step of `add`."""
         text = np.frombuffer(bytearray(b" ").join([*texts, bytes(PADDING)]), np.uint8)
         edges = np.empty(len(text) + 1, np.uint32)
         edges = edges[: _fold_and_cut(text, edges)]
         ends = np.cumsum([len(each) + 1 for each in texts], dtype=np.uint32)
-        self._ends.append(self._size + np.searchsorted(edges, ends) // 2)
-        runs = self._table.add(text, edges)
-        self._runs = with_room(self._runs, self._size, len(runs))
-        self._runs[self._size : self._size + len(runs)] = runs
-        self._size += len(runs)
+        return Cut(
+            self._runs.add(text, edges), np.searchsorted(edges, ends) // 2, self._runs.table()
+        )
 
-    def finish(self) -> tuple[StringTable, Callable[[], tuple[Ids, Ints]]]:
-        """The distinct words, and what makes the rows of them. That call leaves the GIL free."""
-        runs = self._table.table().strings()
+    def learn(self, cut: Cut) -> None:
+        """The second step, and the only one that holds the GIL: find the words of new runs."""
+        runs = cut.table.strings(self._only.size)
         sizes, spelled, done = np.ones(len(runs), np.int64), [], 0
         for at in [at for at, run in enumerate(runs) if not run.isascii()]:
             pieces = split_words(runs[at])
             spelled += runs[done:at] + pieces
             sizes[at], done = len(pieces), at + 1
-        table, words = intern(spelled + runs[done:])
-        firsts = offsets_of(sizes)
-        only_word = np.where(sizes == 1, np.append(words, 0)[firsts[:-1]], -1).astype(np.int32)
+        words, firsts = self._words.add_strings(spelled + runs[done:]), offsets_of(sizes)
+        self._only.extend(np.where(sizes == 1, np.append(words, 0)[firsts[:-1]], -1))
+        self._firsts.extend(self._spellings.size + firsts[1:])
+        self._spellings.extend(words)
 
-        def rows() -> tuple[Ids, Ints]:
-            stream, starts = self._runs[: self._size], np.concatenate(self._ends)
-            self._runs = stream[:0].copy()
-            tokens = np.empty(count_tokens(stream, len(sizes)) @ sizes, np.uint32)
-            _spell(stream, starts, only_word, firsts, words, tokens)
-            return tokens, starts
-
-        return table, rows
+    def spell(self, cut: Cut) -> None:
+        """The last step."""
+        spellings = self._only.array, self._firsts.array, self._spellings.array
+        tokens = _spell(cut.runs, cut.ends, *spellings)
+        self.starts.extend(self.tokens.size + cut.ends)
+        self.tokens.extend(tokens)
 
 
 def tokenise(texts: Iterable[str]) -> TokenStream:
@@ -71,8 +93,7 @@ def tokenise(texts: Iterable[str]) -> TokenStream:
             tokeniser.add(batch)
             batch, size = [], 0
     tokeniser.add(batch)
-    words, rows = tokeniser.finish()
-    return TokenStream(*rows(), words.strings())
+    return TokenStream(tokeniser.tokens.array, tokeniser.starts.array, tokeniser.words.strings())
 
 
 @kernel
@@ -84,6 +105,10 @@ def _fold_and_cut(text: Bytes, edges: Ids) -> int:
         letter = np.uint8(lower - 97) < 26
         kept = (byte >= 128) | (np.uint8(byte - 48) < 10)
         text[at] = lower if letter else byte if kept else np.uint8(0)
+    for first in range(0, len(text), STRIDE):  # dashes and curly quotes, U+2010 to U+2027
+        for at in ones(equalling(text, first, 0xE2), first):
+            if text[at + 1] == 0x80 and 0x90 <= text[at + 2] <= 0xA7:
+                text[at] = text[at + 1] = text[at + 2] = 0
     count, inside = 0, False
     for at in range(len(text)):
         edges[np.uint64(count)] = at
@@ -93,11 +118,14 @@ def _fold_and_cut(text: Bytes, edges: Ids) -> int:
 
 
 @kernel
-def _spell(runs: Ids, starts: Ints, only: Array, firsts: Ints, words: Ids, tokens: Ids) -> None:
-    """Write each run's words, and move the rows' starts to match."""
-    size, begin = np.uint64(0), 0
-    for row in range(1, len(starts)):
-        for run in runs[begin : starts[row]]:
+def _spell(runs: Ids, ends: Ints, only: Array, firsts: Ints, words: Ids) -> Ids:
+    """Each run's words. The rows' ends are moved to match."""
+    room = 0
+    for run in runs:
+        room += 1 if only[run] >= 0 else firsts[run + 1] - firsts[run]
+    tokens, size, begin = np.empty(room, np.uint32), np.uint64(0), 0
+    for row, end in enumerate(ends):
+        for run in runs[begin:end]:
             if only[run] >= 0:
                 tokens[size] = only[run]
                 size += np.uint64(1)
@@ -105,4 +133,5 @@ def _spell(runs: Ids, starts: Ints, only: Array, firsts: Ints, words: Ids, token
             for at in range(firsts[run], firsts[run + 1]):
                 tokens[size] = words[at]
                 size += np.uint64(1)
-        begin, starts[row] = starts[row], size
+        begin, ends[row] = end, size
+    return tokens

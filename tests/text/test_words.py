@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from nearword.text.analyzer import Analyzer
 from nearword.text.tokeniser import tokenise
 from nearword.text.words import locate_words, split_words
 
@@ -34,6 +35,18 @@ def test_the_byte_scan_gives_the_words_of_the_plain_rule(texts):
     rows = zip(stream.starts[:-1], stream.starts[1:], strict=True)
     found = [[stream.vocabulary[token] for token in stream.tokens[a:b]] for a, b in rows]
     assert found == [split_words(text) for text in texts]
+
+
+def test_the_byte_scan_cuts_at_punctuation_where_the_plain_rule_does():
+    texts = [f"a{chr(code)}b é{chr(code)}\u0301c{chr(code)}" for code in range(0x2000, 0x2070)]
+    stream = tokenise(texts)
+    assert [stream.vocabulary[token] for token in stream.tokens] == split_words(" ".join(texts))
+
+
+@given(st.one_of(TRICKY, st.text()))
+def test_a_querys_terms_are_those_of_its_words(text):
+    analyzer = Analyzer.create(["en"])
+    assert analyzer.query_terms(text) == list(filter(None, analyzer.terms(split_words(text), 0)))
 
 
 def test_a_vocabulary_may_outgrow_its_first_table():
