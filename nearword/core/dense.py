@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nearword.arrays import Array, Floats, read_only
-from nearword.core.jit import inlined, kernel
+from nearword.core.jit import inlined, kernel, strict
 from nearword.core.lanes import (
     WIDTH,
     load,
@@ -63,7 +63,7 @@ class Directions(NamedTuple):
         return products
 
 
-@kernel
+@strict
 def rounded(vector: Floats, width: int) -> tuple[Array, Any]:
     """A vector in 16 bits, padded with zeros, and what one step of those is worth."""
     whole, peak = np.zeros(width, np.int16), np.float32(0)

@@ -17,7 +17,16 @@ _OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": _FAST_MATH, "no_c
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It releases the GIL and checks no bounds."""
-    dispatcher = numba.njit(**_OPTIONS)(function)
+    return _cached(function, _OPTIONS)
+
+
+def strict(function: Function) -> Function:
+    """A `kernel` that rounds just as it is written, and so alike wherever it is inlined."""
+    return _cached(function, _OPTIONS | {"fastmath": False})
+
+
+def _cached(function: Function, options: dict[str, Any]) -> Function:
+    dispatcher = numba.njit(**options)(function)
     dispatcher._cache = KernelCache(function)
     return cast(Function, dispatcher)
 

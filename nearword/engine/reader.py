@@ -25,7 +25,7 @@ from nearword.retrieval.scoring import Ranker
 from nearword.retrieval.where import Where, check_fields, parse_where
 from nearword.store.snapshot import unknown_document
 from nearword.text.documents import Document
-from nearword.text.words import locate_words
+from nearword.text.words import locate_words, split_runs
 
 if TYPE_CHECKING:
     from nearword.embeddings.vectors import Neighbour, WordVectors
@@ -151,7 +151,7 @@ class Reader(ABC):
             return None
         vocabulary = _vocabulary(setting)
         better = {word: vocabulary.correction(word) for word in unknown}
-        for word, start, end in locate_words(query):
+        for word, start, end in locate_words(query, split_runs(query)):
             if (correction := better.get(word)) and start >= done:
                 corrected, done = corrected + query[done:start] + correction, end
         return corrected + query[done:] if done else None

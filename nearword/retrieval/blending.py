@@ -10,13 +10,13 @@ import numpy as np
 
 from nearword.arrays import Bools, Floats, Ids, Ints
 from nearword.core.bits import STRIDE, ones, reaching
-from nearword.core.jit import inlined, kernel
+from nearword.core.jit import inlined, kernel, strict
 from nearword.retrieval.leaders import Words, add_pairs, borrow
 from nearword.retrieval.meaning import Scale, Vectors, aim, cosines_of, mixed
 from nearword.retrieval.postings import sum_terms
 from nearword.retrieval.topk import POSITIVE, Places, offer, offer_rows, rows_in, score_of
 
-_ROUNDING = np.float32(1e-5)  # more than a score can be off by
+_ROUNDING = np.float32(1e-5)  # more than the bar for words can be off by
 
 
 class Queries(NamedTuple):
@@ -70,9 +70,8 @@ def rank(
         _score(vectors, leaders, sums, vector, scale, values)
         if offer_rows(leaders, values, floor, allowed, podium, pool, best) == len(best):
             floor = score_of(best[-1])
-        rivals = listed[
-            : _reach(sums, (floor - scale.cap - _ROUNDING) / scale.words, allowed, listed)
-        ]
+        floor -= _ROUNDING
+        rivals = listed[: _reach(sums, (floor - scale.cap) / scale.words, allowed, listed)]
         _score(vectors, rivals, sums, vector, scale, values)
         offer_rows(rivals, values, floor, allowed, podium, pool, best)
 
@@ -97,7 +96,7 @@ def _score(
         values[at] = mixed(sums[row], values[at], scale)
 
 
-@inlined
+@strict
 def _lift(sums: Floats, exact: Ids, scale: Scale) -> None:
     """Raise these rows' whole scores by 1."""
     lift = np.float32(1) / scale.words

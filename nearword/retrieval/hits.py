@@ -13,7 +13,7 @@ from nearword.retrieval.snippets import Mark, Snippet, make_snippet
 from nearword.retrieval.topk import Ranking
 from nearword.store.snapshot import Snapshot
 from nearword.text.documents import PAGE_BREAK, Document
-from nearword.text.words import split_words
+from nearword.text.words import split_runs, split_words
 
 
 class Setting(NamedTuple):
@@ -152,9 +152,8 @@ class Hit:
         """Whether its title or its text has any of the query's words, not just related ones."""
         if not all(mark.related for mark in self.marks):
             return True
-        word_terms, asked = self._snapshot.analyzer.word_terms, set(self._hits._query.terms)
-        words = set(split_words(f"{self.title} {self.text}"))
-        return any(not asked.isdisjoint(word_terms(word)) for word in words)
+        terms = self._snapshot.analyzer.run_terms(set(split_runs(f"{self.title} {self.text}")))
+        return not all(map(set(self._hits._query.terms).isdisjoint, terms))
 
     @property
     def page(self) -> int | None:

@@ -6,7 +6,7 @@ import numpy as np
 
 from nearword.arrays import Array, Bools, Floats, Ids, Ints
 from nearword.core.bits import STRIDE, float_of, four, ones
-from nearword.core.jit import inlined, kernel
+from nearword.core.jit import inlined, strict
 from nearword.core.lanes import WIDTH, fma, glance, load, splat, store, total
 from nearword.core.shelves import Shelf, take
 from nearword.indexer.neighbours import COUNT
@@ -31,7 +31,7 @@ class Words(NamedTuple):
     pair_weight: Any
 
 
-@kernel
+@strict
 def borrow(words: Words, terms: Ints, weights: Floats, leaders: Ids, sums: Floats) -> Bools:
     """Add what rows gain from their neighbours' words, along the edges that touch a leader.
 
@@ -141,7 +141,7 @@ def _seated(marks: Array, rows: Ids) -> int:
     return bits
 
 
-@kernel
+@strict
 def add_pairs(
     words: Words, terms: Ints, sequence: Ints, leaders: Ids, holds: Bools, sums: Floats
 ) -> None:

@@ -6,7 +6,7 @@ import numpy as np
 
 from nearword.arrays import Floats, Ids, Ints
 from nearword.core.dense import dot, rounded
-from nearword.core.jit import inlined, kernel
+from nearword.core.jit import strict
 from nearword.core.lanes import CACHE_LINE, glance
 from nearword.core.shelves import Shelf, shelve, take
 from nearword.indexer.averages import Averages
@@ -48,7 +48,7 @@ class Scale(NamedTuple):
     cap: Any
 
 
-@inlined
+@strict
 def mixed(words: Any, cosine: Any, scale: Scale) -> Any:
     """A row's whole score. With no word and no vector, it is no hit."""
     if cosine == NO_VECTOR:
@@ -56,7 +56,7 @@ def mixed(words: Any, cosine: Any, scale: Scale) -> Any:
     return words * scale.words + min(cosine * scale.cosine, scale.cap)
 
 
-@kernel
+@strict
 def aim(
     vectors: Vectors, leaders: Ids, words: Floats, query: Floats, meaning: Any, pull: Any
 ) -> tuple[Floats, Scale]:
@@ -83,7 +83,7 @@ def aim(
     return centre, _fit(vectors, leaders, words, centre, meaning, values)
 
 
-@kernel
+@strict
 def _fit(
     vectors: Vectors, leaders: Ids, words: Floats, query: Floats, meaning: Any, cosines: Floats
 ) -> Scale:
@@ -95,7 +95,7 @@ def _fit(
     return Scale((np.float32(1) - meaning) / best_words, meaning / best_cosine, meaning)
 
 
-@kernel
+@strict
 def cosines_of(vectors: Vectors, rows: Ids, query: Floats, cosines: Floats) -> None:
     """Each of these rows' products with the query; or `NO_VECTOR`, if either has none."""
     firsts, width = vectors.firsts, vectors.width

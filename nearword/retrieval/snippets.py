@@ -2,20 +2,24 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping
-from typing import NamedTuple
+from collections.abc import Iterable, Mapping
+from itertools import chain, compress
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from nearword.arrays import unit
+from nearword.arrays import Floats, Ints
+from nearword.core.jit import inlined, kernel
+from nearword.core.lanes import prefetch_row
 from nearword.retrieval.query import Query
 from nearword.store.model import Model
 from nearword.text.analyzer import Analyzer
-from nearword.text.words import locate_words
+from nearword.text.words import locate_words, split_runs
 
 CHARACTERS = 240
 NEAR_ENOUGH = 0.5  # the cosine at which a word counts as related to one of the query's
 _MOST_RELATED = 4
+_AHEAD = 6  # entries, whose vectors are fetched before they are needed
 _SPACE = re.compile(r"\s+")
 
 
@@ -37,17 +41,17 @@ class Snippet(NamedTuple):
 
 def make_snippet(passage: str, query: Query, analyzer: Analyzer, model: Model | None) -> Snippet:
     """The best stretch, with the query's words marked and, given a model, related words."""
-    located = list(locate_words(passage))
-    terms = {word: analyzer.word_terms(word) for word in {word for word, _, _ in located}}
+    runs = dict.fromkeys(split_runs(passage))
+    run_terms = list(analyzer.run_terms(runs))
     worth = dict(zip(query.terms, (query.idf + 1).tolist(), strict=True))
-    related = (
-        _related(sorted(set().union(*terms.values()) - worth.keys()), query.terms, model)
-        if model
-        else {}
-    )
+    related = _related(chain(*run_terms), query.terms, model) if model else {}
     worth |= related
-    marked = {word: term for word, own in terms.items() for term in own if term in worth}
-    found = [(a, b, marked[word]) for word, a, b in located if word in marked]
+    marked = compress(runs, map(set(worth).intersection, run_terms))
+    found = [
+        (a, b, terms[-1])
+        for word, a, b in locate_words(passage, marked)
+        if (terms := [term for term in analyzer.word_terms(word) if term in worth])
+    ]
     inside = _best_window(found, worth)
     first, last = (inside[0][0], max(end for _, end, _ in inside)) if inside else (0, 0)
     start, end = _widened(passage, first, last)
@@ -66,14 +70,35 @@ def make_snippet(passage: str, query: Query, analyzer: Analyzer, model: Model | 
     return Snippet(text, marks, first)
 
 
-def _related(terms: list[str], asked: list[str], model: Model) -> dict[str, float]:
+def _related(held: Iterable[str], asked: list[str], model: Model) -> dict[str, float]:
     """The terms that are nearest to one of the query's, with their cosines."""
-    entries, asked_entries = model.entries.find(terms), model.entries.find(asked)
-    places = np.flatnonzero((entries >= 0) & (entries < model.size))
-    targets = model.vectors[asked_entries[(asked_entries >= 0) & (asked_entries < model.size)]]
-    cosines = (unit(model.vectors[entries[places]]) @ unit(targets).T).max(axis=1, initial=0)
-    best = np.argsort(-cosines)[:_MOST_RELATED]
-    return {terms[places[at]]: float(cosines[at]) for at in best if cosines[at] >= NEAR_ENOUGH}
+    terms = list(dict.fromkeys(chain(asked, held)))
+    cosines = _nearness(model.vectors, model.entries.find(terms), len(asked))
+    best = np.argsort(-cosines, kind="stable")[:_MOST_RELATED].tolist()
+    return {terms[at]: float(cosines[at]) for at in best if cosines[at] >= NEAR_ENOUGH}
+
+
+@kernel
+def _nearness(vectors: Floats, entries: Ints, asked: int) -> Floats:
+    """Each later entry's best cosine with one of the first `asked`."""
+    squares, cosines = np.zeros(len(entries), np.float32), np.zeros(len(entries), np.float32)
+    for at, entry in enumerate(entries):
+        prefetch_row(vectors, entries[min(at + _AHEAD, len(entries) - 1)])
+        if 0 <= entry < len(vectors):
+            squares[at] = _dot(vectors[entry], vectors[entry])
+        for other in range(asked if at >= asked and squares[at] else 0):
+            if squares[other]:
+                product = _dot(vectors[entry], vectors[entries[other]])
+                cosines[at] = max(cosines[at], product / np.sqrt(squares[at] * squares[other]))
+    return cosines
+
+
+@inlined
+def _dot(one: Floats, other: Floats) -> Any:
+    total = np.float32(0)
+    for axis in range(len(one)):
+        total += one[axis] * other[axis]
+    return total
 
 
 def _best_window(

@@ -5,8 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from nearword.arrays import Array, Bools, Ints, unit
+from nearword.arrays import Array, Bools, Bytes, Ints, unit
 from nearword.core.jit import kernel
+from nearword.core.strings import intern
 from nearword.embeddings.phrases import JOINER
 from nearword.embeddings.vectors import Neighbour, WordVectors
 from nearword.store.model import Model
@@ -41,13 +42,17 @@ class Vocabulary:
         if len(word) < _SHORTEST_GUESS or not word.isalpha():
             return None
         most = 1 if len(word) < 7 else 2
+        (typed,) = _letters(*intern([word])[0][:2])
         near: Counter[tuple[int, str]] = Counter()
         for segment, counts in self._counts.items():
-            words = segment.memo.get("words", segment.words.strings)
+            # A slip takes away at most one letter, and brings in at most one.
+            letters = segment.memo.get(_letters, _letters, *segment.words[:2])
+            alike = np.flatnonzero(np.bitwise_count(typed & ~letters) <= most)
+            alike = alike[np.bitwise_count(letters[alike] & ~typed) <= most]
+            alike = alike[counts[alike] > 0]
+            words = {at: segment.words.string(at) for at in alike.tolist()}
             found = process.extract(word, words, scorer=OSA.distance, score_cutoff=most, limit=None)
-            near.update(
-                {(slips, other): int(counts[at]) for other, slips, at in found if counts[at]}
-            )
+            near.update({(slips, other): int(counts[at]) for other, slips, at in found})
         return min(near, key=lambda each: (each[0], -near[each], each[1]))[1] if near else None
 
     def completions(self, prefix: str) -> list[str]:
@@ -135,6 +140,16 @@ def _word_counts(segment: Segment, rows: Bools) -> Ints:
         return total - _word_counts(segment, ~rows)
     tables = np.where(rows, 0, -1).repeat(2)
     return count_tokens(renumber(stream.words, stream.starts, np.arange(size), tables)[0], size)
+
+
+@kernel
+def _letters(data: Bytes, offsets: Ints) -> Array:
+    """For each string of a table, a bit for each of its characters, which goes by its last byte."""
+    letters = np.zeros(len(offsets) - 1, np.uint64)
+    for number in range(len(letters)):
+        for at in range(offsets[number], offsets[number + 1] - 1):
+            letters[number] |= np.uint64(data[at + 1] >> 6 != 2) << np.uint64(data[at] % 64)
+    return letters
 
 
 @kernel

@@ -1,7 +1,7 @@
 """From words to terms. An index stores its analyzer whole, so searches take no options for it."""
 
 import threading
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import chain
 from typing import Any
@@ -50,10 +50,14 @@ class Analyzer(msgspec.Struct, frozen=True, dict=True):
         """A word's distinct terms in all of the languages; none for a stop word."""
         return self._known_words[word]
 
+    def run_terms(self, runs: Iterable[bytes]) -> Iterator[tuple[str, ...]]:
+        """The terms of all the words in each of these `split_runs`."""
+        return map(self._known_runs.__getitem__, runs)
+
     def query_terms(self, text: str) -> list[str]:
         """A query's terms in order. A word that the languages stem differently gives each stem."""
         if len(self.languages) == 1:
-            return list(chain.from_iterable(map(self._known_runs.__getitem__, split_runs(text))))
+            return list(chain.from_iterable(self.run_terms(split_runs(text))))
         # "the" is no German term in a query that is plainly English.
         words = split_words(text)
         votes = [sum(word in stops for word in words) for stops in self.stops]
@@ -72,7 +76,7 @@ class Analyzer(msgspec.Struct, frozen=True, dict=True):
 
     @cached_property
     def _known_runs(self) -> "_Known":
-        return _Known(lambda run: filter(None, self.terms(split_words(run.decode()), 0)))
+        return _Known(lambda run: chain(*map(self.word_terms, split_words(run.decode()))))
 
     def row_languages(self, words: StringTable, tokens: Ids, starts: Ints, owners: Array) -> Array:
         """For each row, the language with the most stop words in the document that owns it."""

@@ -1,15 +1,14 @@
 """What a word is. Documents, queries and snippets all go by this one rule."""
 
-import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
+from itertools import accumulate, compress
 from typing import Any
 
+# Every ASCII character but a letter or a digit ends a word, so text can be cut there first.
 _ASCII_FOLDS = bytes(ord(c.lower() if c.isalnum() else " ") for c in map(chr, range(128)))
 _ASCII_FOLDS += bytes(range(128, 256))
-# Every ASCII character but a letter or a digit ends a word, so text can be cut there first.
-_RUN = re.compile(r"[^\x00-/:-@\[-`{-\x7f]+")
 _PLAIN_BELOW = "\u0530"  # Latin, Greek and Cyrillic letters, which need only folding
 _UNSPACED = "".join(
     rf"\p{{scx={script}}}" for script in ("Han", "Hiragana", "Katakana", "Hangul")
@@ -22,7 +21,7 @@ def split_words(text: str) -> list[str]:
     Marks stay in their word. Scripts that use no spaces give each character and each pair.
     """
     if text.isascii():
-        return text.encode().translate(_ASCII_FOLDS).decode().split()
+        return _folded(text).decode().split()
     if text.isalpha() and max(text) < _PLAIN_BELOW and unicodedata.is_normalized("NFKC", text):
         folded = text.casefold()
         if folded.isalpha():
@@ -43,24 +42,31 @@ def split_words(text: str) -> list[str]:
 
 def split_runs(text: str) -> list[bytes]:
     """The stretches between ASCII spaces and punctuation, as UTF-8. Each has whole words."""
-    return text.encode(errors="replace").translate(_ASCII_FOLDS).split()
+    return _folded(text).split()
 
 
-def locate_words(text: str) -> Iterator[tuple[str, int, int]]:
-    """Each word of a text, with its start and end in the text as written."""
-    for run in _RUN.finditer(text):
-        written = run.group()
+def locate_words(text: str, runs: Iterable[bytes]) -> Iterator[tuple[str, int, int]]:
+    """The words of some of a text's `split_runs`, in order, with their starts and ends there."""
+    pieces, wanted = _folded(text).decode().split(" "), {run.decode() for run in runs}
+    placed = enumerate(zip(pieces, accumulate(map(len, pieces)), strict=True))
+    for spaces, (piece, length) in compress(placed, map(wanted.__contains__, pieces)):
+        start, end = spaces + length - len(piece), spaces + length
+        written = text[start:end]
         if written.isascii():
-            yield written.lower(), run.start(), run.end()
+            yield written.lower(), start, end
             continue
-        folded, at = written.lower(), 0
+        lower, at = written.lower(), 0
         for word in split_words(written):
-            found = folded.find(word, at) if len(folded) == len(written) else -1
+            found = lower.find(word, at) if len(lower) == len(written) else -1
             if found < 0:  # normalising changed its spelling, so the whole run stands for it
-                yield word, run.start(), run.end()
+                yield word, start, end
             else:
                 at = found
-                yield word, run.start() + at, run.start() + at + len(word)
+                yield word, start + at, start + at + len(word)
+
+
+def _folded(text: str) -> bytes:
+    return text.encode(errors="replace").translate(_ASCII_FOLDS)
 
 
 @cache

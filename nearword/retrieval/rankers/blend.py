@@ -24,7 +24,7 @@ from nearword.retrieval.postings import Inverted
 from nearword.retrieval.query import mean_length
 from nearword.retrieval.rankers.exact import exact_in, exact_rows
 from nearword.retrieval.rankers.lexical import BM25, Amount, Fraction, damping
-from nearword.retrieval.rankers.vectors import Cosine, Embedded, cosines, query_vectors
+from nearword.retrieval.rankers.vectors import Cosine, Embedded, directions_at, query_vectors
 from nearword.retrieval.scoring import Nothing, Ranker, Scorer, Scores, Search, Share, Work, rows_of
 from nearword.retrieval.topk import Podium, Ranking
 from nearword.store.snapshot import Snapshot
@@ -190,7 +190,7 @@ class _Blended(Scorer):
         own, borrowed, paired = (each[rows] for each in self.led.stages(work))
         yield Share("neighbours", None, words * (borrowed - own))
         yield Share("pairs", None, words * (paired - borrowed))
-        rest = cosines(work.shard, Averages(), self._vector)[rows]
+        rest = directions_at(work.shard, Averages(), rows) @ self._vector
         capped = np.minimum(cosine, cap / np.maximum(rest, 1e-20))
         for share in Cosine().shares(work, rows):
             rest = rest - (1 - self.pull) * share.value

@@ -8,7 +8,7 @@ import numpy as np
 from msgspec import Meta
 
 from nearword.arrays import Array, Bools, Bytes, Floats, Ids, Ints
-from nearword.core.jit import inlined, kernel
+from nearword.core.jit import inlined, kernel, strict
 from nearword.core.shelves import Shelf, shelve
 from nearword.core.strings import joined
 from nearword.retrieval.batch import Lexicon, analysed, look_up
@@ -135,7 +135,7 @@ def saturation(counts: Array, lengths: Array, mean: float, k1: float, b: float) 
     return parts
 
 
-@kernel
+@strict
 def _weigh(repeats: Floats, frequencies: Ints, totals: Ints, weighing: _Weighing) -> Floats:
     (rows, k3, burst), weights = weighing, np.empty(len(repeats), np.float32)
     for at, count in enumerate(repeats):

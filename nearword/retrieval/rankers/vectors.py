@@ -1,5 +1,6 @@
 """Rankers that compare one vector with every row's."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
@@ -12,7 +13,7 @@ from nearword.indexer.columns import Need, model_of
 from nearword.indexer.encoder import Encodings, encoded
 from nearword.retrieval.batch import Batch
 from nearword.retrieval.query import Query
-from nearword.retrieval.scoring import Ranker, Scorer, Scores, Search, TermRanker, Work
+from nearword.retrieval.scoring import Ranker, Scorer, Scores, Search, Share, Work
 from nearword.store.model import Model
 from nearword.store.snapshot import Snapshot
 from nearword.text.bags import Bags, count_rows
@@ -67,6 +68,16 @@ def cosines(shard: Snapshot, column: Averages | Encodings, vector: Floats) -> Fl
     return products[0] if len(products) == 1 else np.concatenate([_NONE, *products])
 
 
+def directions_at(shard: Snapshot, column: Averages, rows: Ints) -> Floats:
+    """The vectors of a few rows."""
+    dim = model_of(shard).dim
+    found = np.empty((len(rows), dim), np.float32)
+    for placed, directions in zip(shard.segments, row_directions(shard, column), strict=True):
+        here = (placed.rows.start <= rows) & (rows < placed.rows.stop)
+        found[here] = directions.floats(rows[here] - placed.rows.start)[:, :dim]
+    return found
+
+
 def with_vectors(shard: Snapshot, column: Averages | Encodings, asked: bool) -> Bools:
     """The rows that have a vector, if the query has one: any of them may be a hit."""
 
@@ -78,7 +89,7 @@ def with_vectors(shard: Snapshot, column: Averages | Encodings, asked: bool) -> 
 
 
 @dataclass(frozen=True)
-class Cosine(TermRanker):
+class Cosine(Ranker, Scorer):
     """The cosine of the query's and the row's averaged word vectors."""
 
     name: ClassVar[str] = "cosine"
@@ -88,26 +99,24 @@ class Cosine(TermRanker):
     def needs(self) -> tuple[Need, ...]:
         return (Averages(self.average),)
 
-    def terms(self, work: Work) -> list[str]:
-        return [
-            model_of(work.shard).entries.string(entry) for entry in self._embedded(work).entries
-        ]
+    def bind(self, search: Search) -> Scorer:
+        return self
 
-    def weights(self, work: Work) -> Floats:
-        embedded = self._embedded(work)
-        length = float(np.linalg.norm(embedded.vector(model_of(work.shard))))
-        return embedded.weights / max(length, 1e-20)
+    def score(self, work: Work) -> Scores:
+        model, column = model_of(work.shard), Averages(self.average)
+        vector = unit(Embedded.of(model, work.query, self.average).vector(model))
+        found = with_vectors(work.shard, column, bool(vector.any()))
+        return Scores(cosines(work.shard, column, vector), found)
 
-    def combine(self, work: Work, weights: Floats) -> Floats:
-        vector = self._embedded(work)._replace(weights=weights).vector(model_of(work.shard))
-        return cosines(work.shard, Averages(self.average), vector)
-
-    def found(self, work: Work, values: Floats) -> Bools:
-        return with_vectors(work.shard, Averages(self.average), bool(values.any()))
-
-    def _embedded(self, work: Work) -> Embedded:
+    def shares(self, work: Work, rows: Ints) -> Iterator[Share]:
         model = model_of(work.shard)
-        return work.once((Embedded, self.average), Embedded.of, model, work.query, self.average)
+        embedded = Embedded.of(model, work.query, self.average)
+        length = max(float(np.linalg.norm(embedded.vector(model))), 1e-20)
+        directions = directions_at(work.shard, Averages(self.average), rows) / length
+        for entry, weight in zip(*embedded, strict=True):
+            value = weight * directions @ model.vectors[entry]
+            yield Share(self.name, model.entries.string(entry), value)
+        yield Share(self.name, None, np.zeros(len(rows)))  # where a sum puts its shift
 
 
 @dataclass(frozen=True)
