@@ -36,12 +36,10 @@ def train_on_gpu(
 ) -> tuple[float, ...]:
     """Train the model in place. Returns its loss by epoch."""
     cuda, size, loss = find_gpu(), len(stream.tokens), model.loss
-    from nearword.embeddings.cuda_step import PIECE, WARP, make_kernel
+    from nearword.embeddings.cuda_step import PIECE, WARP, compiled
 
     assert isinstance(loss, NegativeSampling)
-    kernel = cuda.jit(fastmath=True)(
-        make_kernel(model.vectors.shape[1], loss.most_targets, model.cbow)
-    )
+    kernel = compiled(model.vectors.shape[1], loss.most_targets, model.cbow)
     tables = model.vectors, model.outputs, model.survival, loss.noise
     vectors, outputs, survival, noise = map(cuda.to_device, tables)
     most_warps = int(np.clip(size // TOKENS_PER_WARP, 1, MOST_WARPS))

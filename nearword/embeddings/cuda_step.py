@@ -7,6 +7,7 @@ Dot products are summed by shuffles, and moves land by atomic adds.
 
 import math
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -39,6 +40,12 @@ def _add(matrix: Floats, row: int, part: int, move: float) -> None:
     column = part * WARP + cuda.laneid
     if column < matrix.shape[1]:
         cuda.atomic.add(matrix, (row, column), move)
+
+
+@cache
+def compiled(columns: int, targets: int, cbow: bool) -> Any:
+    """The kernel, which is compiled when it is first launched."""
+    return cuda.jit(fastmath=True)(make_kernel(columns, targets, cbow))
 
 
 def make_kernel(columns: int, targets: int, cbow: bool) -> Callable[..., None]:

@@ -186,7 +186,8 @@ class Index(Reader):
         """Load the search kernels and check what they read, so that no search waits for that."""
         text = next((each.text[:200] for each in self.documents()), "")
         for ranker in ("default", "bm25"):
-            self.search(text, 1, ranker)
+            for hit in self.search(text, 1, ranker):
+                hit.record()
 
     def info(self) -> dict[str, Any]:
         """Figures about the index, and its options."""

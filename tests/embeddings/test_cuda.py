@@ -10,8 +10,6 @@ from nearword.embeddings.options import TrainingOptions
 from nearword.embeddings.training import train_words
 from nearword.errors import NearwordError
 
-ROOT = Path(__file__).parents[2]
-
 
 @pytest.fixture
 def cuda():
@@ -33,9 +31,16 @@ def test_the_kernel_compiles_to_ptx(cuda, columns, cbow):
     assert ".entry" in ptx and "shfl.sync.bfly" in ptx and "add.f32" in ptx
 
 
-def test_steps_under_the_simulator_agree_with_the_cpu(cuda):
-    script = [sys.executable, str(Path(__file__).with_name("cuda_simulation.py"))]
-    environment = {**os.environ, "NUMBA_ENABLE_CUDASIM": "1", "PYTHONPATH": str(ROOT)}
+@pytest.mark.parametrize("simulated", ["1", "0"])
+def test_steps_agree_with_the_cpu(cuda, simulated):
+    if simulated == "0" and not cuda.is_available():
+        pytest.skip("needs a GPU")
+    script = [sys.executable, str(Path(__file__).with_name("cuda_steps.py"))]
+    environment = {
+        **os.environ,
+        "NUMBA_ENABLE_CUDASIM": simulated,
+        "PYTHONPATH": os.pathsep.join(sys.path),
+    }
     done = subprocess.run(script, env=environment, capture_output=True, text=True, timeout=300)
     assert done.returncode == 0, done.stderr
 

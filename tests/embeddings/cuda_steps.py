@@ -1,11 +1,11 @@
-"""Train under numba's CUDA simulator, and compare with the CPU. Run by `test_cuda.py`."""
+"""Train on a GPU or under numba's simulator, and compare with the CPU. Run by `test_cuda.py`."""
 
+import os
 import sys
 import threading
 
 import numpy as np
 from numba import cuda
-from numba.cuda.simulator.kernelapi import FakeCUDAModule
 
 from nearword.core.random import alias_table
 from nearword.embeddings.cuda import train_on_gpu
@@ -27,8 +27,11 @@ def shuffle(self, mask, value, lane_mask):
     return value
 
 
-FakeCUDAModule.shfl_xor_sync = shuffle
-sys.setswitchinterval(1e-5)  # the simulator waits for its threads by spinning
+if os.environ["NUMBA_ENABLE_CUDASIM"] == "1":
+    from numba.cuda.simulator.kernelapi import FakeCUDAModule
+
+    FakeCUDAModule.shfl_xor_sync = shuffle
+    sys.setswitchinterval(1e-5)  # the simulator waits for its threads by spinning
 assert cuda.is_available()
 
 # With a window of 1 and one noise word, the two devices' random choices cannot differ.
