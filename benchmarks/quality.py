@@ -24,11 +24,12 @@ STEPS = {
     "BM25": ("bm25", {}),
     "+ skip-gram vectors": ("0.6*bm25 + 0.4*cosine", {"refine": False}),
     "+ refinement": ("0.6*bm25 + 0.4*cosine", {}),
-    "+ neighbour smoothing": ("0.7*smooth(title=0, burst=0, k3=none) + 0.3*cosine", {}),
-    "+ title boost": ("0.7*smooth(burst=0, k3=none) + 0.3*cosine", {}),
-    "+ term weights": ("0.7*smooth + 0.3*cosine", {}),
-    "+ word pairs: the default": ("default", {}),
-    "+ feedback": ("0.7*raw(smooth + 0.3*pairs) + 0.3*feedback(default)", {}),
+    "+ title boost, term weights": ("blend(neighbours=0, pairs=0, pull=0)", {}),
+    "+ neighbours": ("blend(pairs=0, pull=0)", {}),
+    "+ word pairs": ("blend(pull=0)", {}),
+    "+ feedback: the default": ("blend", {}),
+    "The default, with more leaders": ("blend(depth=1000)", {}),
+    "Every document in full": ("0.7*raw(smooth + 0.3*pairs) + 0.3*feedback(smooth)", {}),
 }
 
 

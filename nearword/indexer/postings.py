@@ -44,11 +44,12 @@ def invert(found: Tally) -> dict[str, Array]:
     starts = offsets_of(found.statistics[:, 0])
     rows = np.empty(starts[-1], np.uint32)
     codes = np.empty(len(rows), np.uint16 if len(found.impacts) <= 2**16 else np.uint32)
-    _transpose(found.spans, found.terms, found.codes, starts.copy(), rows, codes)
+    order = np.lexsort(found.impacts.T[:2])  # the commonest codes together, in few cache lines
+    _transpose(*found[1:4], np.argsort(order).astype(np.uint32), starts.copy(), rows, codes)
     return {
         "lengths": found.lengths,
         "term_counts": found.statistics[:, 1],
-        "impacts": found.impacts.T,
+        "impacts": found.impacts[order].T,
         "postings.starts": starts,
         "postings.rows": rows,
         "postings.codes": codes,
@@ -105,9 +106,11 @@ def _count(stream: WordStream, by_length: Ints, known: Ids, found: Tally) -> int
 
 
 @kernel
-def _transpose(spans: Ints, terms: Ids, values: Ids, free: Ints, rows: Ids, codes: Array) -> None:
+def _transpose(
+    spans: Ints, terms: Ids, old: Ids, new: Ids, free: Ints, rows: Ids, codes: Array
+) -> None:
     for row in range(len(spans)):
         for at in range(np.uint64(spans[row, 0]), np.uint64(spans[row, 1])):
             place = np.uint64(free[terms[at]])
             free[terms[at]] += 1
-            rows[place], codes[place] = row, values[at]
+            rows[place], codes[place] = row, new[old[at]]
