@@ -28,7 +28,7 @@ def read_cases(index: Index, texts: list[str]) -> dict:
     view = index.view({"id": ids})
     cases = {
         f"`{ranker}`": (lambda text, ranker=ranker: index.search(text, 10, ranker), texts)
-        for ranker in [*index.rankers, "default"]
+        for ranker in index.rankers
     }
     return cases | {
         "`like`": (lambda id: index.search(like=id), ids[:20]),

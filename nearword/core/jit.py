@@ -32,9 +32,8 @@ def _cached(function: Function, options: dict[str, Any]) -> Function:
 
 
 def inlined(function: Function) -> Function:
-    """Compile a step that only kernels call. It allocates nothing, so it counts no references."""
-    options = _OPTIONS | {"forceinline": True, "_nrt": False, "no_cpython_wrapper": True}
-    return cast(Function, numba.njit(**options)(function))
+    """Compile a step of other kernels. It allocates nothing, so it counts no references."""
+    return cast(Function, numba.njit(**_OPTIONS, forceinline=True, _nrt=False)(function))
 
 
 def intrinsic(typer: Callable[..., Any]) -> Callable[..., Any]:

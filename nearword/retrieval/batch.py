@@ -26,18 +26,18 @@ class Lexicon(NamedTuple):
     tallies: Tallies
 
     @classmethod
-    def of(cls, snapshot: Snapshot) -> "Lexicon":
-        """That of a commit."""
-        return snapshot.memo.get(cls, cls._shelved, snapshot)
+    def of(cls, snapshot: Snapshot, walked: bool = True) -> "Lexicon":
+        """That of a commit. A cluster's client is spared reading postings that are not `walked`."""
+        return snapshot.memo.get((cls, walked), cls._shelved, snapshot, walked)
 
     @classmethod
-    def _shelved(cls, snapshot: Snapshot) -> "Lexicon":
+    def _shelved(cls, snapshot: Snapshot, walked: bool) -> "Lexicon":
         tables = [placed.segment.terms for placed in snapshot.segments]
         return cls(
             shelve((table.data for table in tables), np.uint8),
             shelve((table.offsets for table in tables), np.int64),
             shelve((table.slots for table in tables), np.uint32),
-            Inverted.of(snapshot),
+            Inverted.of(snapshot, walked),
             Tallies.of(snapshot),
         )
 
@@ -59,7 +59,8 @@ class Batch(NamedTuple):
         """Analyse texts. With a `scope`, terms that occur only in other rows count as unknown."""
         sequence, ends = analysed(snapshot, texts)
         rows = _EVERYWHERE if scope is None else scope
-        return cls(sequence, ends, *look_up(Lexicon.of(snapshot), rows, joined(sequence), ends))
+        lexicon = Lexicon.of(snapshot, walked=scope is not None)
+        return cls(sequence, ends, *look_up(lexicon, rows, joined(sequence), ends))
 
 
 def analysed(snapshot: Snapshot, texts: Sequence[str]) -> tuple[list[str], Ints]:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nearword.arrays import Floats, Ids, Ints
-from nearword.core.dense import dot, rounded
+from nearword.core.dense import Directions, dot, rounded
 from nearword.core.jit import strict
 from nearword.core.lanes import CACHE_LINE, glance
 from nearword.core.shelves import Shelf, shelve, take
@@ -33,11 +33,16 @@ class Vectors(NamedTuple):
         return shard.memo.get(cls, cls._shelved, shard)
 
     @classmethod
-    def _shelved(cls, shard: Snapshot) -> "Vectors":
-        stored = [Averages().of(shard, placed).directions for placed in shard.segments]
+    def holding(cls, stored: list[Directions], firsts: Ints) -> "Vectors":
+        """These directions, as the rows from each of `firsts` on."""
         codes, scales = (each.codes for each in stored), (each.scales for each in stored)
         width = stored[0].codes.shape[1] if stored else 0
-        return cls(shard.firsts, shelve(codes, np.int8), shelve(scales, np.float32), width)
+        return cls(firsts, shelve(codes, np.int8), shelve(scales, np.float32), width)
+
+    @classmethod
+    def _shelved(cls, shard: Snapshot) -> "Vectors":
+        stored = [Averages().of(shard, placed).directions for placed in shard.segments]
+        return cls.holding(stored, shard.firsts)
 
 
 class Scale(NamedTuple):

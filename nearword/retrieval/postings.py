@@ -25,19 +25,23 @@ class Inverted(NamedTuple):
     codes: Shelf
 
     @classmethod
-    def of(cls, snapshot: Snapshot) -> "Inverted":
-        """Those of a commit, or of one of its shards."""
-        return snapshot.memo.get(cls, cls._shelved, snapshot)
+    def of(cls, snapshot: Snapshot, walked: bool = True) -> "Inverted":
+        """Those of a commit or a shard. Unless `walked`, just enough of them for `count_live`."""
+        return snapshot.memo.get((cls, walked), cls._shelved, snapshot, walked)
 
     @classmethod
-    def _shelved(cls, snapshot: Snapshot) -> "Inverted":
-        postings = [placed.segment.postings for placed in snapshot.segments]
-        widest = np.result_type(np.uint16, *{each.codes.dtype for each in postings})
+    def _shelved(cls, snapshot: Snapshot, walked: bool) -> "Inverted":
+        none = np.empty(0, np.uint16)
+        lists = [
+            p.segment.postings[1:] if walked or p.dead else (none, none) for p in snapshot.segments
+        ]
         return cls(
             snapshot.firsts,
-            shelve((each.starts for each in postings), np.int64),
-            shelve((each.rows for each in postings), np.uint32),
-            shelve((each.codes for each in postings), widest),
+            shelve((placed.segment.posting_starts for placed in snapshot.segments), np.int64),
+            shelve((rows for rows, _ in lists), np.uint32),
+            shelve(
+                (codes for _, codes in lists), np.result_type(none, *{c.dtype for _, c in lists})
+            ),
         )
 
 
@@ -78,7 +82,8 @@ def live_frequencies(snapshot: Snapshot, terms: StringTable) -> Ints:
     """In how many live rows each of these terms occurs."""
     numbers = [placed.segment.terms.find_table(terms) for placed in snapshot.segments]
     found = np.empty(terms.size, np.int64)
-    _count_each(Inverted.of(snapshot), Tallies.of(snapshot), by_term(numbers, terms.size), found)
+    shelves = Inverted.of(snapshot, walked=False), Tallies.of(snapshot)
+    _count_each(*shelves, by_term(numbers, terms.size), found)
     return found
 
 

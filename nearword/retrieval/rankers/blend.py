@@ -9,7 +9,8 @@ from typing import Annotated, Any, ClassVar, NamedTuple
 import numpy as np
 from msgspec import Meta
 
-from nearword.arrays import Bools, Floats, Ids, Ints, unit
+from nearword.arrays import Array, Bools, Floats, Ids, Ints, unit
+from nearword.core.dense import Directions
 from nearword.core.shelves import shelve
 from nearword.indexer.averages import Averages
 from nearword.indexer.columns import Need, model_of
@@ -75,12 +76,13 @@ class Blend(Ranker):
         if not top.ids:
             return Nothing()
         led = _Led(replace(self, meaning=0, pull=0), tuple(top.ids), tuple(top.passages.tolist()))
-        words = {id: own for shard in search.on_shards(_of_leaders, led) for id, own in shard}
-        places, leaders = rows_of(snapshot, top.ids, top.passages)
+        found = {each.id: each for part in search.on_shards(_leaders, led) for each in part}
+        leaders = [found[top.ids[at]] for at in np.argsort(snapshot.find(top.ids))]
+        _, words, codes, scales = map(np.array, zip(*leaders, strict=True))
         vector, scale = aim(
-            Vectors.of(snapshot),
-            leaders,
-            np.array([words[top.ids[at]] for at in places], np.float32),
+            Vectors.holding([Directions(codes, scales)], np.array([0, len(leaders)])),
+            np.arange(len(leaders), dtype=np.uint32),
+            words,
             unit(Embedded.of(model, search.query, "idf").vector(model)),
             *self._mixing,
         )
@@ -114,15 +116,15 @@ class Blend(Ranker):
         def halves(lengths: Ids) -> Floats:
             return np.maximum(damping(lengths, mean_length(*size), self.k1, self.b), _LEAST_HALF)
 
-        counts = self.lexical.counts
+        ratios = (
+            self.lexical.counts(p) / halves(p.segment.impacts.lengths) for p in shard.segments
+        )
         return Words(
             Inverted.of(shard),
             Links.of(shard),
             Streams.of(shard),
             self.lexical.tables(shard, mean_length(*size)),
-            shelve(
-                (counts(p) / halves(p.segment.impacts.lengths) for p in shard.segments), np.float32
-            ),
+            shelve(ratios, np.float32),
             halves(shard.lengths),
             np.float32(self.neighbours),
             np.float32(self.pairs * math.log(size[0] + 1)),
@@ -165,9 +167,19 @@ class _Led:
         return _Stages(work.scores(lexical).values, borrowed, paired)
 
 
-def _of_leaders(work: Work, led: _Led) -> list[tuple[str, float]]:
+class _Leader(NamedTuple):
+    """What a shard tells of one of its leaders."""
+
+    id: str
+    words: Any  # its score for them
+    codes: Array  # its vector, as stored
+    scale: Any
+
+
+def _leaders(work: Work, led: _Led) -> list[_Leader]:
     places, rows = led.leaders(work)
-    return list(zip((led.ids[at] for at in places), led.stages(work).paired[rows], strict=True))
+    ids, words = (led.ids[at] for at in places), led.stages(work).paired[rows]
+    return list(map(_Leader, ids, words, *directions_at(work.shard, Averages(), rows)))
 
 
 @dataclass(frozen=True)
@@ -190,7 +202,8 @@ class _Blended(Scorer):
         own, borrowed, paired = (each[rows] for each in self.led.stages(work))
         yield Share("neighbours", None, words * (borrowed - own))
         yield Share("pairs", None, words * (paired - borrowed))
-        rest = directions_at(work.shard, Averages(), rows) @ self._vector
+        vectors = directions_at(work.shard, Averages(), rows).floats(slice(None))
+        rest = vectors[:, : len(self._vector)] @ self._vector
         capped = np.minimum(cosine, cap / np.maximum(rest, 1e-20))
         for share in Cosine().shares(work, rows):
             rest = rest - (1 - self.pull) * share.value

@@ -6,7 +6,7 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from nearword.arrays import Bools, Floats, Ids, Ints, unit
+from nearword.arrays import Array, Bools, Floats, Ids, Ints, unit
 from nearword.core.dense import Directions
 from nearword.indexer.averages import Average, Averages, with_phrases
 from nearword.indexer.columns import Need, model_of
@@ -68,13 +68,17 @@ def cosines(shard: Snapshot, column: Averages | Encodings, vector: Floats) -> Fl
     return products[0] if len(products) == 1 else np.concatenate([_NONE, *products])
 
 
-def directions_at(shard: Snapshot, column: Averages, rows: Ints) -> Floats:
-    """The vectors of a few rows."""
-    dim = model_of(shard).dim
-    found = np.empty((len(rows), dim), np.float32)
-    for placed, directions in zip(shard.segments, row_directions(shard, column), strict=True):
-        here = (placed.rows.start <= rows) & (rows < placed.rows.stop)
-        found[here] = directions.floats(rows[here] - placed.rows.start)[:, :dim]
+def directions_at(shard: Snapshot, column: Averages, rows: Array) -> Directions:
+    """The vectors of a few rows. Other segments' are not opened."""
+    width = Directions.shape(0, model_of(shard).dim)[1]
+    found = Directions(np.empty((len(rows), width), np.int8), np.empty(len(rows), np.float32))
+    for placed in shard.segments:
+        if (here := (placed.rows.start <= rows) & (rows < placed.rows.stop)).any():
+            (codes, scales), inside = (
+                column.of(shard, placed).directions,
+                rows[here] - placed.rows.start,
+            )
+            found.codes[here], found.scales[here] = codes[inside], scales[inside]
     return found
 
 
@@ -112,7 +116,8 @@ class Cosine(Ranker, Scorer):
         model = model_of(work.shard)
         embedded = Embedded.of(model, work.query, self.average)
         length = max(float(np.linalg.norm(embedded.vector(model))), 1e-20)
-        directions = directions_at(work.shard, Averages(self.average), rows) / length
+        stored = directions_at(work.shard, Averages(self.average), rows)
+        directions = stored.floats(slice(None))[:, : model.dim] / length
         for entry, weight in zip(*embedded, strict=True):
             value = weight * directions @ model.vectors[entry]
             yield Share(self.name, model.entries.string(entry), value)
