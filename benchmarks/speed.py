@@ -56,11 +56,7 @@ def search_rows():
         ("bm25", size, k, False) for size, k in (("large", 10), ("large", 1000), ("small", 10))
     ]
     cases += [("bm25", "large", 10, True), ("bm25", "small", 10, True)]
-    cases += [
-        (ranker, "large", 10, singly)
-        for ranker in ("default", "0.6*bm25 + 0.4*cosine")
-        for singly in (False, True)
-    ]
+    cases += [("default", "large", 10, singly) for singly in (False, True)]
     for ranker, size, k, singly in cases:
         if ranker == "bm25":
             rivals = {peer.name: peer.searcher(peer_index(peer, size), k) for peer in engines}

@@ -52,10 +52,14 @@ class Podium:
         """The result for each query."""
         self.places.keys.sort()
         documents, scores, passages, ends = _unpack(self.places)
-        ids = self._ids.take(documents).tolist()
-        if len(ends) == 2:
-            return [Ranking(ids, scores, passages)]
-        return [Ranking(ids[a:b], scores[a:b], passages[a:b]) for a, b in pairwise(ends.tolist())]
+        bounds, name = list(pairwise(ends.tolist())), self._ids.take
+        if len(documents) > 64 * len(bounds):  # one at a time, so its ids stay in the cache
+            return [
+                Ranking(name(documents[a:b]).tolist(), scores[a:b], passages[a:b])
+                for a, b in bounds
+            ]
+        ids = name(documents).tolist()
+        return [Ranking(ids[a:b], scores[a:b], passages[a:b]) for a, b in bounds]
 
 
 def merged(rankings: list[Ranking], k: int) -> Ranking:
