@@ -52,7 +52,10 @@ class Podium:
         """The result for each query."""
         self.places.keys.sort()
         documents, scores, passages, ends = _unpack(self.places)
-        bounds, name = list(pairwise(ends.tolist())), self._ids.take
+        name = self._ids.take
+        if len(ends) == 2:
+            return [Ranking(name(documents).tolist(), scores, passages)]
+        bounds = list(pairwise(ends.tolist()))
         if len(documents) > 64 * len(bounds):  # one at a time, so its ids stay in the cache
             return [
                 Ranking(name(documents[a:b]).tolist(), scores[a:b], passages[a:b])
