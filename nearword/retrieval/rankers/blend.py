@@ -110,7 +110,7 @@ class Blend(Ranker):
 
     def words(self, shard: Snapshot, size: tuple[int, int]) -> Words:
         """A shard as the words' side reads it, in a collection of this size."""
-        return shard.memo.get(self, self._words, shard, size)
+        return shard.memo.get((self.lexical, self.neighbours, self.pairs), self._words, shard, size)
 
     def _words(self, shard: Snapshot, size: tuple[int, int]) -> Words:
         def halves(lengths: Ids) -> Floats:
