@@ -27,10 +27,16 @@ def shuffle(self, mask, value, lane_mask):
     return value
 
 
+def shared_array(self, shape, dtype):
+    """The simulator's own races, and can give a block's threads different arrays."""
+    return self._allocations.setdefault(shape, np.empty(shape, dtype))
+
+
 if os.environ["NUMBA_ENABLE_CUDASIM"] == "1":
-    from numba.cuda.simulator.kernelapi import FakeCUDAModule
+    from numba.cuda.simulator.kernelapi import FakeCUDAModule, FakeCUDAShared
 
     FakeCUDAModule.shfl_xor_sync = shuffle
+    FakeCUDAShared.array = shared_array
     sys.setswitchinterval(1e-5)  # the simulator waits for its threads by spinning
 assert cuda.is_available()
 
