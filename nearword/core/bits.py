@@ -1,5 +1,6 @@
 """Floats and comparisons as bits, in kernels."""
 
+import operator
 from typing import Any
 
 from llvmlite import ir
@@ -19,9 +20,11 @@ def _load(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     return builder.load(builder.bitcast(builder.gep(data, [args[1]]), kind.as_pointer()), align=1)
 
 
-def _comparison(symbol: str) -> Any:
+def _comparison(symbol: str, passes: Any) -> Any:
+    """`compare(numbers, at, other)`: a bit for each of up to `STRIDE` numbers from `at` on."""
+
     @intrinsic
-    def compare(_: Any, numbers: Any, at: Any, other: Any) -> Any:
+    def whole(_: Any, numbers: Any, at: Any, other: Any) -> Any:
         def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
             loaded, place = _load(context, builder, signature, args), ir.IntType(32)
             one = builder.insert_element(loaded.type(None), args[2], place(0))
@@ -32,32 +35,19 @@ def _comparison(symbol: str) -> Any:
 
         return types.int64(numbers, types.int64, numbers.dtype), emit
 
+    @inlined
+    def compare(numbers: Array, at: int, other: Any) -> Any:
+        if at + STRIDE <= len(numbers):
+            return whole(numbers, at, other)
+        bits = 0
+        for place in range(len(numbers) - at):
+            bits |= passes(numbers[at + place], other) << place
+        return bits
+
     return compare
 
 
-_at_least, _same = _comparison(">="), _comparison("==")
-
-
-@inlined
-def reaching(scores: Array, at: int, bar: Any) -> Any:
-    """A bit for each of up to `STRIDE` scores from `at` on: whether it is at least `bar`."""
-    if at + STRIDE <= len(scores):
-        return _at_least(scores, at, bar)
-    bits = 0
-    for place in range(len(scores) - at):
-        bits |= (scores[at + place] >= bar) << place
-    return bits
-
-
-@inlined
-def equalling(numbers: Array, at: int, number: Any) -> Any:
-    """A bit for each of up to `STRIDE` numbers from `at` on: whether it is this one."""
-    if at + STRIDE <= len(numbers):
-        return _same(numbers, at, number)
-    bits = 0
-    for place in range(len(numbers) - at):
-        bits |= (numbers[at + place] == number) << place
-    return bits
+reaching, equalling = _comparison(">=", operator.ge), _comparison("==", operator.eq)
 
 
 @intrinsic

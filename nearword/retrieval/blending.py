@@ -11,10 +11,13 @@ import numpy as np
 from nearword.arrays import Bools, Floats, Ids, Ints
 from nearword.core.bits import STRIDE, ones, reaching
 from nearword.core.jit import inlined, kernel, strict
+from nearword.retrieval.keys import score_of
 from nearword.retrieval.leaders import Words, add_pairs, borrow
 from nearword.retrieval.meaning import Scale, Vectors, aim, cosines_of, mixed
 from nearword.retrieval.postings import sum_terms
-from nearword.retrieval.topk import POSITIVE, Places, offer, offer_rows, rows_in, score_of
+from nearword.retrieval.rankings import Found, unpack
+from nearword.retrieval.topk import POSITIVE, new_pool, offer, offer_rows, rows_in
+from nearword.store.snapshot import Layout
 
 _ROUNDING = np.float32(1e-5)  # more than the bar for words can be off by
 
@@ -42,23 +45,26 @@ def rank(
     pull: Any,
     scope: Bools,
     allowed: Bools,
-    podium: Places,
-) -> None:
-    """Fill each query's podium from the allowed rows. Its leaders are from those in `scope`."""
-    size, leading = len(allowed), np.empty(depth, np.uint64)
+    layout: Layout,
+    k: int,
+) -> Found:
+    """Each query's best k of the allowed rows. Its leaders are from those in `scope`."""
+    size, count, pool = len(allowed), len(queries.vectors), new_pool(depth, scope, layout)
+    keys, sizes = np.empty((count, k), np.uint64), np.zeros(count, np.int64)
+    leading, room = np.empty(depth, np.uint64), np.empty(size, np.uint64)
     sums, values = np.empty(size, np.float32), np.empty(size, np.float32)
-    listed, pool = np.empty(size, np.uint32), np.empty(size, np.uint64)
-    for query in range(len(queries.vectors)):
+    listed = np.empty(size, np.uint32)
+    for query in range(count):
         first, last = queries.ends[query], queries.ends[query + 1]
         terms, weights = queries.terms[first:last], queries.weights[first:last]
         sequence = queries.sequence[queries.sequence_ends[query] : queries.sequence_ends[query + 1]]
         exact = queries.exact[queries.exact_ends[query] : queries.exact_ends[query + 1]]
 
         sum_terms(words.inverted, words.tables, terms, weights, sums)
-        leaders = listed[: offer(sums, POSITIVE, scope, podium, leading)]
+        leaders = listed[: offer(sums, POSITIVE, pool, leading)]
         if not len(leaders):
             continue
-        rows_in(leading, podium, leaders)
+        rows_in(leading, layout, leaders)
         holds = borrow(words, terms, weights, leaders, sums)
         add_pairs(words, terms, sequence, leaders, holds, sums)
         for at, row in enumerate(leaders):
@@ -66,14 +72,15 @@ def rank(
         vector, scale = aim(vectors, leaders, values, queries.vectors[query], meaning, pull)
         _lift(sums, exact, scale)
 
-        best, floor = podium.keys[query], np.float32(-np.inf)
+        best, floor = keys[query], np.float32(-np.inf)
         _score(vectors, leaders, sums, vector, scale, values)
-        if offer_rows(leaders, values, floor, allowed, podium, pool, best) == len(best):
+        if offer_rows(leaders, values, floor, allowed, layout, room, best) == k:
             floor = score_of(best[-1])
         floor -= _ROUNDING
         rivals = listed[: _reach(sums, (floor - scale.cap) / scale.words, allowed, listed)]
         _score(vectors, rivals, sums, vector, scale, values)
-        offer_rows(rivals, values, floor, allowed, podium, pool, best)
+        sizes[query] = offer_rows(rivals, values, floor, allowed, layout, room, best)
+    return unpack(keys, sizes, layout)
 
 
 @kernel

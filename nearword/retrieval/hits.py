@@ -8,9 +8,9 @@ from nearword.arrays import Bools
 from nearword.indexer.columns import Encode, Executor
 from nearword.retrieval.filters import Filter, allowed_rows
 from nearword.retrieval.query import Query
+from nearword.retrieval.rankings import Ranking
 from nearword.retrieval.scoring import Ranker, Search, Share
 from nearword.retrieval.snippets import Mark, Snippet, make_snippet
-from nearword.retrieval.topk import Ranking
 from nearword.store.snapshot import Snapshot
 from nearword.text.documents import PAGE_BREAK, Document
 from nearword.text.words import split_runs, split_words

@@ -13,7 +13,8 @@ from nearword.core.shelves import Shelf, shelve, take
 from nearword.core.strings import StringTable
 from nearword.store.snapshot import Placed, Snapshot
 
-_UNROLL, _AHEAD = 16, np.uint64(256)  # postings
+_ONE, _UNROLL, _AHEAD = map(np.uint64, (1, 16, 256))  # postings
+Lists = tuple[Ids, Array, Floats]  # each posting's row and code, and what each code earns
 
 
 class Inverted(NamedTuple):
@@ -138,36 +139,49 @@ def sum_terms(
 ) -> None:
     """Set every row's sum, as `add_postings` does from zero."""
     for segment in range(terms.shape[1]):
-        starts, rows = take(inverted.starts, segment), take(inverted.rows, segment)
-        codes, table = take(inverted.codes, segment), take(tables, segment)
         own = sums[inverted.firsts[segment] : inverted.firsts[segment + 1]]
-        for at in range(len(terms)):  # these arrive while the sums are cleared
-            for line in range(4):
-                glance(rows, starts[max(terms[at, segment], 0)] + 16 * line)
-                glance(codes, starts[max(terms[at, segment], 0)] + 32 * line)
+        lists = lists_of(inverted, tables, segment)
+        for term in terms:  # these arrive while the sums are cleared
+            fetch_start(lists, span(inverted, segment, term[segment])[0])
         for row in range(len(own)):
             own[row] = 0
-        for at in range(len(terms)):
-            _accumulate(starts, rows, codes, table, terms[at, segment], weights[at], own)
+        for at, weight in enumerate(weights):
+            start, end = span(inverted, segment, terms[at, segment])
+            accumulate(lists, start, end, weight, own, 0)
 
 
 @inlined
-def _accumulate(
-    starts: Ints, rows: Ids, codes: Array, table: Floats, term: int, weight: Any, sums: Floats
-) -> None:
-    if term < 0 or weight == 0:
-        return
-    at, end = np.uint64(starts[term]), np.uint64(starts[term + 1])
-    while at + np.uint64(_UNROLL) <= end:
+def lists_of(inverted: Inverted, tables: Shelf, segment: int) -> Lists:
+    """One segment's `Lists`."""
+    return take(inverted.rows, segment), take(inverted.codes, segment), take(tables, segment)
+
+
+@inlined
+def fetch_start(lists: Lists, at: Any) -> None:
+    """Ask for the first postings of a list, which `accumulate` would otherwise wait for."""
+    for line in range(4):
+        glance(lists[0], np.int64(at) + 16 * line)
+        glance(lists[1], np.int64(at) + 32 * line)
+
+
+@inlined
+def accumulate(lists: Lists, at: Any, end: Any, weight: Any, sums: Floats, first: int) -> Any:
+    """Add postings to the sums of the rows from `first` on. Returns the first that is past them."""
+    (rows, codes, table), base, limit = lists, np.uint64(first), np.uint64(first + len(sums))
+    while at + _UNROLL <= end and rows[at + _UNROLL - _ONE] < limit:
         glance(rows, at + _AHEAD)
         glance(codes, at + _AHEAD)
-        for _ in range(_UNROLL // 4):  # loads are what limits this loop
+        for _ in range(np.int64(_UNROLL) // 4):  # loads are what limits this loop
             some_rows, some_codes = four(rows, at), four(codes, at)
             for n in range(4):
-                sums[some_rows[n]] += weight * table[some_codes[n]]
+                sums[some_rows[n] - base] += weight * table[some_codes[n]]
             at += np.uint64(4)
-    for last in range(at, end):
-        sums[rows[last]] += weight * table[codes[last]]
+    glance(rows, at + _AHEAD)
+    glance(codes, at + _AHEAD)
+    while at < end and rows[at] < limit:
+        sums[rows[at] - base] += weight * table[codes[at]]
+        at += _ONE
+    return at
 
 
 @kernel
@@ -175,7 +189,9 @@ def _add_postings(
     starts: Ints, rows: Ids, codes: Array, table: Floats, terms: Ints, weights: Floats, sums: Floats
 ) -> None:
     for at, term in enumerate(terms):
-        _accumulate(starts, rows, codes, table, term, weights[at], sums)
+        if term >= 0 and weights[at]:
+            start, end = np.uint64(starts[term]), np.uint64(starts[term + 1])
+            accumulate((rows, codes, table), start, end, weights[at], sums, 0)
 
 
 @kernel

@@ -13,13 +13,14 @@ from typing import Any, ClassVar, NamedTuple, TypeVar, get_type_hints
 import msgspec
 import numpy as np
 
-from nearword.arrays import Array, Bools, Floats, Ids, Ints
+from nearword.arrays import Array, Bools, Floats, Ids, Ints, read_only
 from nearword.errors import UsageError
 from nearword.indexer.columns import Encode, Executor, Need
 from nearword.retrieval.filters import Filter, allowed_rows
 from nearword.retrieval.postings import by_term, find_terms
 from nearword.retrieval.query import Query
-from nearword.retrieval.topk import Podium, Ranking, merged
+from nearword.retrieval.rankings import Ranking, merged, ranked
+from nearword.retrieval.topk import top
 from nearword.store.snapshot import Snapshot
 
 Result = TypeVar("Result")
@@ -237,9 +238,8 @@ def _on_shard(
 
 def _top(work: Work, scorer: Scorer, k: int, where: Filter | None, every: bool) -> Ranking:
     values, found = work.scores(scorer)
-    allowed = allowed_rows(work.shard, where)
-    podium = Podium(work.shard.layout, 1, k)
-    return podium.offer(values, allowed if every else allowed & found).rankings()[0]
+    allowed = read_only(allowed_rows(work.shard, where) & (every or found))
+    return ranked(work.shard.ids, k, top, values, allowed, work.shard.layout)[0]
 
 
 def _explain(work: Work, scorer: Scorer, ranking: Ranking) -> dict[str, list[Share]]:

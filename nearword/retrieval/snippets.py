@@ -14,12 +14,12 @@ from nearword.core.lanes import prefetch_row
 from nearword.retrieval.query import Query
 from nearword.store.model import Model
 from nearword.text.analyzer import Analyzer
+from nearword.text.bags import AHEAD
 from nearword.text.words import locate_words, split_runs
 
 CHARACTERS = 240
 NEAR_ENOUGH = 0.5  # the cosine at which a word counts as related to one of the query's
 _MOST_RELATED = 4
-_AHEAD = 6  # entries, whose vectors are fetched before they are needed
 _SPACE = re.compile(r"\s+")
 
 
@@ -83,7 +83,7 @@ def _nearness(vectors: Floats, entries: Ints, asked: int) -> Floats:
     """Each later entry's best cosine with one of the first `asked`."""
     squares, cosines = np.zeros(len(entries), np.float32), np.zeros(len(entries), np.float32)
     for at, entry in enumerate(entries):
-        prefetch_row(vectors, entries[min(at + _AHEAD, len(entries) - 1)])
+        prefetch_row(vectors, entries[min(at + AHEAD, len(entries) - 1)])
         if 0 <= entry < len(vectors):
             squares[at] = _dot(vectors[entry], vectors[entry])
         for other in range(asked if at >= asked and squares[at] else 0):

@@ -59,7 +59,6 @@ class Layout(NamedTuple):
     owners: Ids
     places: Ids  # of each row, when rows are in the order of their documents' ids
     by_place: Ids
-    ids: Array  # of strings
 
 
 class Snapshot:
@@ -156,8 +155,12 @@ class Snapshot:
         )
         places = np.zeros(self.rows, np.uint32)
         places[by_place] = np.arange(self.rows)
-        ids = self.join([segment.id_strings for segment in segments], object)
-        return Layout(first_rows, owners, places, by_place.astype(np.uint32), ids)
+        return Layout(first_rows, owners, places, by_place.astype(np.uint32))
+
+    @cached_property
+    def ids(self) -> Array:
+        """Each document's id, as an array of strings."""
+        return self.join([placed.segment.id_strings for placed in self.segments], object)
 
     @staticmethod
     def join(arrays: Sequence[Array], dtype: Any) -> Array:

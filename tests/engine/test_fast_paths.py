@@ -51,6 +51,33 @@ def test_pruning_changes_no_hit(split, seed, ranker, k):
         assert [hit.passage for hit in fast[:3]] == [hit.passage for hit in plain[:3]]
 
 
+@cache
+def long_index():
+    """Segments of several blocks, whose cuts fall in and around a document of many passages."""
+    random = np.random.default_rng(0)
+    some = [words(random, 1 + n % 9) for n in range(5000)]
+    texts = [
+        "\f".join(random.choice(some[:99], 20_000)) if n == 9000 else "" for n in range(60_000)
+    ]
+    records = [
+        {"id": str(n), "text": text or f"{some[n % 4999]}\f{some[n // 13]}", "group": n // 1200}
+        for n, text in enumerate(texts)
+    ]
+    index = Index.build(records[:50_000], model="none", passages=True)
+    index.update(records[50_000:], map(str, range(1, 50_000, 7)))
+    return index
+
+
+@given(st.integers(0, 10**6), st.sampled_from([1, 10, 30, 1000]), st.sampled_from([0, 7, 49]))
+def test_summing_by_blocks_changes_no_hit(seed, k, group):
+    view, random = long_index().view({"group": {">=": group}}), np.random.default_rng(seed)
+    queries = [words(random, size) for size in (1, 2, 5, 30)]
+    for query, fast in zip(queries, view.search_many(queries, k, "bm25", threads=1), strict=True):
+        plain = view.search_each(query, ["bm25"], k)[0]
+        assert fast == plain
+        assert fast._passages.tolist() == plain._passages.tolist()
+
+
 @pytest.mark.parametrize("split", [False, True])
 @given(st.integers(0, 10**6), st.sampled_from(RANKERS), st.sampled_from([1, 10, 45]))
 def test_a_filter_only_cuts_the_ranking(split, seed, ranker, groups):

@@ -26,8 +26,8 @@ from nearword.retrieval.query import mean_length
 from nearword.retrieval.rankers.exact import exact_in, exact_rows
 from nearword.retrieval.rankers.lexical import BM25, Amount, Fraction, damping
 from nearword.retrieval.rankers.vectors import Cosine, Embedded, directions_at, query_vectors
+from nearword.retrieval.rankings import Ranking, ranked
 from nearword.retrieval.scoring import Nothing, Ranker, Scorer, Scores, Search, Share, Work, rows_of
-from nearword.retrieval.topk import Podium, Ranking
 from nearword.store.snapshot import Snapshot
 
 _LEAST_HALF = np.float32(1e-6)  # with k1=0, a ratio is large and not infinite
@@ -92,7 +92,7 @@ class Blend(Ranker):
         self, snapshot: Snapshot, texts: Sequence[str], k: int, scope: Bools | None, allowed: Bools
     ) -> list[Ranking]:
         """The same rankings as query by query, with one kernel call for all of them."""
-        batch, podium = Batch.of(snapshot, texts, scope), Podium(snapshot.layout, len(texts), k)
+        batch = Batch.of(snapshot, texts, scope)
         exact = exact_rows(snapshot, texts, batch.terms, batch.ends)
         queries = blending.Queries(
             batch.ends,
@@ -104,9 +104,9 @@ class Blend(Ranker):
             query_vectors(model_of(snapshot), batch),
         )
         sides = self.words(snapshot, snapshot.size), Vectors.of(snapshot)
-        rows = snapshot.live_rows if scope is None else scope, allowed
-        blending.rank(*sides, queries, self.depth, *self._mixing, *rows, podium.places)
-        return podium.rankings()
+        rows = snapshot.live_rows if scope is None else scope, allowed, snapshot.layout
+        settings = self.depth, *self._mixing
+        return ranked(snapshot.ids, k, blending.rank, *sides, queries, *settings, *rows)
 
     def words(self, shard: Snapshot, size: tuple[int, int]) -> Words:
         """A shard as the words' side reads it, in a collection of this size."""

@@ -10,8 +10,8 @@ from nearword.arrays import unit
 from nearword.indexer.averages import Averages
 from nearword.indexer.columns import Need, model_of
 from nearword.retrieval.rankers.lexical import BM25, Fraction
-from nearword.retrieval.rankers.vectors import Embedded, Toward
-from nearword.retrieval.scoring import Ranker, Scorer, Search
+from nearword.retrieval.rankers.vectors import Embedded, Toward, directions_at
+from nearword.retrieval.scoring import Ranker, Scorer, Search, rows_of
 
 
 class _Moved(Toward):
@@ -41,13 +41,9 @@ class Feedback(Ranker):
     def bind(self, search: Search) -> Scorer:
         snapshot, model = search.snapshot, model_of(search.snapshot)
         top = search.top(self.inner.bind(search), self.hits, search.scope)
-        centre = np.zeros(model.dim, np.float32)
-        for rank, (number, passage) in enumerate(
-            zip(snapshot.find(top.ids), top.passages, strict=True), 1
-        ):
-            placed, inside = snapshot.placed(number)
-            row = placed.segment.first_rows[inside] + passage
-            centre += Averages().of(snapshot, placed).directions.floats(row)[: model.dim] / rank
+        places, rows = rows_of(snapshot, top.ids, top.passages)
+        vectors = directions_at(snapshot, Averages(), rows).floats(slice(None))[:, : model.dim]
+        centre = (1 / (places + 1)).astype(np.float32) @ vectors
         own = unit(Embedded.of(model, search.query, "idf").vector(model))
         moved = unit((1 - self.pull) * own + self.pull * unit(centre))
         return _Moved(moved.tobytes())

@@ -12,11 +12,13 @@ from nearword.core.jit import inlined, kernel, strict
 from nearword.core.shelves import Shelf, shelve
 from nearword.core.strings import joined
 from nearword.retrieval.batch import Lexicon, analysed, look_up
-from nearword.retrieval.postings import add_postings, live_frequencies, sum_terms
+from nearword.retrieval.postings import add_postings, live_frequencies
 from nearword.retrieval.query import mean_length
+from nearword.retrieval.rankings import Found, Ranking, ranked
 from nearword.retrieval.scoring import TermRanker, Work
-from nearword.retrieval.topk import POSITIVE, Places, Podium, Ranking, offer
-from nearword.store.snapshot import Placed, Snapshot
+from nearword.retrieval.summing import best_sums
+from nearword.retrieval.topk import new_pool
+from nearword.store.snapshot import Layout, Placed, Snapshot
 from nearword.text.bags import idf
 
 Fraction = Annotated[float, Meta(ge=0, le=1)]
@@ -88,11 +90,13 @@ class BM25(TermRanker):
     def rank_many(
         self, snapshot: Snapshot, texts: Sequence[str], k: int, scope: Bools | None, allowed: Bools
     ) -> list[Ranking]:
-        """The same rankings as query by query, with one kernel call for all of them."""
-        (sequence, ends), podium = analysed(snapshot, texts), Podium(snapshot.layout, len(texts), k)
-        index = snapshot.memo.get(self, self._index, snapshot)
-        _rank(*index, joined(sequence), ends, allowed, podium.places)
-        return podium.rankings()
+        """The same rankings as query by query, with one kernel call for all of them.
+
+        The `scope` changes nothing here: a term that it lacks is in no allowed row.
+        """
+        sequence, ends = analysed(snapshot, texts)
+        index, rows = snapshot.memo.get(self, self._index, snapshot), (allowed, snapshot.layout)
+        return ranked(snapshot.ids, k, _rank, *index, joined(sequence), ends, *rows)
 
     def weigh(self, repeats: Floats, frequencies: Ints, totals: Ints, rows: int) -> Floats:
         """The weights of terms that have these statistics."""
@@ -153,17 +157,14 @@ def _rank(
     text: Bytes,
     sequence_ends: Ints,
     allowed: Bools,
-    podium: Places,
-) -> None:
+    layout: Layout,
+    k: int,
+) -> Found:
     _, ends, terms, repeats, frequencies, totals = look_up(
         lexicon, allowed[:0], text, sequence_ends
     )
     weights = _weigh(repeats, frequencies, totals, weighing)
-    sums = np.empty(len(allowed), np.float32)
-    for query in range(len(podium.keys)):
-        first, last = ends[query], ends[query + 1]
-        sum_terms(lexicon.inverted, tables, terms[first:last], weights[first:last], sums)
-        offer(sums, POSITIVE, allowed, podium, podium.keys[query])
+    return best_sums(lexicon.inverted, tables, ends, terms, weights, new_pool(k, allowed, layout))
 
 
 @kernel
