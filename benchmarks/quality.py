@@ -1,4 +1,4 @@
-"""Ranking quality: `python -m benchmarks.quality [rankers] [steps] [guards] [languages] [encoder]`.
+"""Ranking quality: `python -m benchmarks.quality [TABLE ...]`.
 
 Indexes are kept in the scratch folder, under a hash of the code that builds them.
 """
@@ -89,7 +89,11 @@ def sentence_model():
 def measure(index: Index, name: str, ranker: str) -> np.ndarray:
     """nDCG@10 and MAP, by pytrec_eval. A topic with no hits counts as 0."""
     topics, qrels = judged(name)
-    found = zip(topics, index.search_many(topics.values(), 1000, ranker), strict=True)
+    return judge(index.search_many(topics.values(), 1000, ranker), topics, qrels)
+
+
+def judge(hits: list, topics: dict, qrels: dict) -> np.ndarray:
+    found = zip(topics, hits, strict=True)
     run = {topic: dict(zip(h.ids, h.scores.tolist(), strict=True)) for topic, h in found if h.ids}
     scored = pytrec_eval.RelevanceEvaluator(qrels, {"ndcg_cut_10", "map"}).evaluate(run).values()
     return np.sum([(each["ndcg_cut_10"], each["map"]) for each in scored], axis=0) / len(topics)
@@ -128,6 +132,29 @@ def guards() -> None:
     print_table(["Collection", "`bm25`", "`default`"], rows)
 
 
+def in_parts(name: str, parts: int) -> np.ndarray:
+    """nDCG@10 in five parts of a collection, on the topics that have an answer there."""
+    index, (topics, qrels), scores = built(name, seed=1), judged(name), []
+    ids = np.random.default_rng(0).permutation([document.id for document in index.documents()])
+    for part in (set(ids[first::parts].tolist()) for first in range(5)):
+        kept = {t: {d: grade for d, grade in qrels[t].items() if d in part} for t in topics}
+        asked = {t: text for t, text in topics.items() if max(kept[t].values(), default=0) > 0}
+        where, texts = {"id": sorted(part)}, list(asked.values())
+        runs = [index.search_many(texts, 10, ranker, where=where) for ranker in ("bm25", "default")]
+        runs.append(index.view(where).search_many(texts, 10))
+        if asked:
+            scores += [[judge(hits, asked, kept)[0] for hits in runs]] * len(asked)
+    return np.mean(scores, axis=0)
+
+
+def filters() -> None:
+    rows = (
+        [f"1 in {parts}", *map(short, np.mean([in_parts(name, parts) for name in NINE], axis=0))]
+        for parts in (5, 50)
+    )
+    print_table(["Documents that pass", "`bm25`", "`default`", "`default`, in a view"], rows)
+
+
 def languages() -> None:
     def scores(name: str) -> list[str]:
         named = {"language": name[-2:]}
@@ -154,4 +181,4 @@ def encoder() -> None:
 
 
 if __name__ == "__main__":
-    run_tables(rankers, steps, guards, languages, on_request=[encoder])
+    run_tables(rankers, steps, guards, filters, languages, on_request=[encoder])

@@ -11,7 +11,7 @@ import numpy as np
 
 from nearword.arrays import Bools, Floats
 from nearword.core.threads import blocks, map_threads, thread_count
-from nearword.errors import UsageError
+from nearword.errors import UnknownDocumentError, UsageError
 from nearword.indexer.averages import Averages
 from nearword.indexer.columns import NotPreparedError, model_of
 from nearword.retrieval.fields import OneOf
@@ -23,7 +23,6 @@ from nearword.retrieval.rankers.defaults import offered, resolve
 from nearword.retrieval.rankers.lexical import BM25
 from nearword.retrieval.scoring import Ranker
 from nearword.retrieval.where import Where, check_fields, parse_where
-from nearword.store.snapshot import unknown_document
 from nearword.text.documents import Document
 from nearword.text.words import locate_words, split_runs
 
@@ -274,7 +273,7 @@ def _number(setting: Setting, id: str) -> int:
 def _fetch(setting: Setting, id: str) -> Document:
     number = _number(setting, str(id))
     if number < 0:
-        raise unknown_document(id)
+        raise UnknownDocumentError(f"no document has the id {id!r}")
     return setting.snapshot.document(number)
 
 

@@ -84,6 +84,11 @@ class Hits(Sequence["Hit"]):
         return self._setting.query(self._text)
 
     @cached_property
+    def _numbers(self) -> list[int]:
+        numbers: list[int] = self._setting.snapshot.find(self.ids).tolist()
+        return numbers
+
+    @cached_property
     def _explanations(self) -> dict[str, list[Share]]:
         search = self._setting.search(self._text)
         return search.explain(
@@ -204,9 +209,9 @@ class Hit:
     def _snapshot(self) -> Snapshot:
         return self._hits._setting.snapshot
 
-    @cached_property
+    @property
     def _number(self) -> int:
-        return self._snapshot.number(self.id)
+        return self._hits._numbers[self.rank - 1]
 
     @cached_property
     def _span(self) -> slice:

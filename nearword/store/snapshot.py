@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from nearword.arrays import Array, Bools, Ids, Ints, offsets_of, ranges, read_only
 from nearword.core.memo import Memo
 from nearword.core.strings import merged_order
-from nearword.errors import StoreError, UnknownDocumentError
+from nearword.errors import StoreError
 from nearword.store.directory import Directory
 from nearword.store.manifest import Manifest, SegmentEntry
 from nearword.store.model import Model
@@ -191,13 +191,6 @@ class Snapshot:
             numbers[here] = found[here] + placed.documents.start
         return numbers
 
-    def number(self, id: str) -> int:
-        """The number of the live document with this id, which must exist."""
-        number = int(self.find([id])[0])
-        if number < 0:
-            raise unknown_document(id)
-        return number
-
     def placed(self, number: int) -> tuple[Placed, int]:
         """A document's segment, and its number there."""
         placed = self.segments[bisect_right(self._document_ends, number)]
@@ -223,8 +216,3 @@ def _reopen(directory: Directory, manifest: Manifest) -> Snapshot:
     if last is None or last.manifest != manifest:
         last = _last_sent = Snapshot(directory, manifest, last)
     return last
-
-
-def unknown_document(id: str) -> UnknownDocumentError:
-    """The error for an id that is not there, or not to be seen."""
-    return UnknownDocumentError(f"no document has the id {id!r}")
