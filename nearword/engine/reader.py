@@ -18,10 +18,9 @@ from nearword.retrieval.fields import OneOf
 from nearword.retrieval.filters import Filter, Not, all_of, allowed_rows
 from nearword.retrieval.hits import Hits, Setting
 from nearword.retrieval.query import check_text
-from nearword.retrieval.rankers.blend import Blend
 from nearword.retrieval.rankers.defaults import offered, resolve
 from nearword.retrieval.rankers.lexical import BM25
-from nearword.retrieval.scoring import Ranker
+from nearword.retrieval.scoring import Batched, Ranker
 from nearword.retrieval.where import Where, check_fields, parse_where
 from nearword.text.documents import Document
 from nearword.text.words import locate_words, split_runs
@@ -247,7 +246,7 @@ def _rank(
 def _rank_many(
     setting: Setting, texts: list[str], k: int, ranker: Ranker, where: Filter | None
 ) -> list[Hits]:
-    if not (type(ranker) is BM25 or type(ranker) is Blend) or setting.cluster:
+    if setting.cluster or not isinstance(ranker, Batched):
         return [_rank(setting, text, k, ranker, where) for text in texts]
     allowed = allowed_rows(setting.snapshot, where)
     rankings = ranker.rank_many(setting.snapshot, texts, k, setting.visible, allowed)

@@ -1,6 +1,7 @@
 """Putting topics to an index: for a run, to compare rankers, or to tune one."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from statistics import fmean
@@ -162,24 +163,24 @@ class Experiment:
         keep: Callable[[JudgedRanking], Kept],
     ) -> dict[str, list[Kept]]:
         """What to keep of each judged topic's ranking under each ranker."""
-        from nearword.core.threads import map_threads
+        assessor, depth = self._assessor, min(self._k, cutoff or self._k)
+        kept: dict[str, dict[int, Kept]] = {topic: {} for topic in assessor.topics}
 
-        assessor = self._assessor
-        depth = min(self._k, cutoff or self._k)
-
-        def judge(topic: str) -> list[Kept]:
-            rankings: list[list[str]] = [[]] * len(rankers)
-            if (asked := assessor.asked_as.get(topic)) is not None:
-                found = index.search_each(self._queries[asked], rankers, depth + self._skip_own_id)
-                rankings = [hits.ids for hits in found]
+        def judge(topic: str, ids: list[str]) -> Kept:
             if self._skip_own_id:
-                rankings = [[id for id in ids if id != asked][:depth] for ids in rankings]
-            advance(1)
-            return [keep(assessor.judge_ranking(topic, ids)) for ids in rankings]
+                ids = [id for id in ids if id != assessor.asked_as.get(topic)][:depth]
+            return keep(assessor.judge_ranking(topic, ids))
 
-        topics = assessor.topics
-        with task(f"Measuring {len(rankers)} rankers", len(topics)) as advance:
-            return dict(zip(topics, map_threads(judge, topics, self._threads), strict=True))
+        pending = iter(kept)
+        with task(f"Measuring {len(rankers)} rankers", len(kept) * len(rankers)) as advance:
+            while topics := list(islice(pending, _TOPICS_AT_ONCE)):
+                asked = (assessor.asked_as.get(topic) for topic in topics)
+                texts = ["" if each is None else self._queries[each] for each in asked]
+                found = _search(index, texts, rankers, depth + self._skip_own_id, self._threads)
+                for at, place, ids in found:
+                    kept[topics[at]][place] = judge(topics[at], ids)
+                    advance(1)
+        return {topic: [own[place] for place in sorted(own)] for topic, own in kept.items()}
 
     def _ready_rankers(self, index: "Index", prefix: str) -> list[str]:
         from nearword.retrieval.rankers import NotPreparedError
@@ -228,6 +229,26 @@ class Experiment:
         if absent:
             share = len(absent) / len(sample)
             log.warning(f"{where} lacks {share:.1%} of the relevant documents: {some(absent[:3])}")
+
+
+def _search(
+    index: "Index", texts: list[str], rankers: "Sequence[Ranker]", k: int, threads: int | None
+) -> Iterator[tuple[int, int, list[str]]]:
+    """The place of each text and of each ranker, with its hits' ids, in the quickest order."""
+    from nearword.core.threads import blocks, map_threads, thread_count
+    from nearword.retrieval.scoring import Batched
+
+    sharing = {}  # rankers that may have parts in common, by place
+    for place, ranker in enumerate(rankers):
+        if isinstance(ranker, Batched):
+            found = index.search_many(texts, k, ranker, threads=threads)
+            yield from ((at, place, hits.ids) for at, hits in enumerate(found))
+        else:
+            sharing[place] = ranker
+    search = partial(index.search_each, rankers=list(sharing.values()), k=k)
+    for block in blocks(len(texts) if sharing else 0, 8 * thread_count(threads)):
+        for at, each in enumerate(map_threads(search, texts[block], threads), block.start):
+            yield from ((at, place, hits.ids) for place, hits in zip(sharing, each, strict=True))
 
 
 def _queries(topics: Topics | str | Path) -> Topics:

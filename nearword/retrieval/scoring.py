@@ -95,6 +95,16 @@ class Ranker(ABC):
         return self
 
 
+class Batched(Ranker):
+    """A ranker with a fast path, which one machine takes where it can."""
+
+    @abstractmethod
+    def rank_many(
+        self, snapshot: Snapshot, texts: Sequence[str], k: int, scope: Bools | None, allowed: Bools
+    ) -> list[Ranking]:
+        """The same rankings as its scorers give, with one kernel call for all of the queries."""
+
+
 def written(value: Any) -> str:
     """A parameter or a weight, as a ranker's text has it."""
     return str(value).lower().removesuffix(".0")

@@ -35,7 +35,7 @@ def means(collection, ranker, measures):
 @pytest.mark.parametrize("skip_own_id", [False, True])
 def test_compare_equals_eval_of_the_written_runs(collection, tmp_path, skip_own_id):
     index, topics, qrels = collection
-    rankers = ["bm25", "ql", "0.5*bm25 + 0.5*tfidf"]
+    rankers = ["ql", "bm25", "0.5*bm25 + 0.5*tfidf", "bm25(b=0.1)"]
     experiment = Experiment(topics, qrels, k=15, skip_own_id=skip_own_id)
     comparison = experiment.compare(index, rankers, MEASURES)
     for ranker, system in zip(rankers, comparison.systems, strict=True):

@@ -27,14 +27,23 @@ from nearword.retrieval.rankers.exact import exact_in, exact_rows
 from nearword.retrieval.rankers.lexical import BM25, Amount, Fraction, damping
 from nearword.retrieval.rankers.vectors import Cosine, Embedded, directions_at, query_vectors
 from nearword.retrieval.rankings import Ranking, ranked
-from nearword.retrieval.scoring import Nothing, Ranker, Scorer, Scores, Search, Share, Work, rows_of
+from nearword.retrieval.scoring import (
+    Batched,
+    Nothing,
+    Scorer,
+    Scores,
+    Search,
+    Share,
+    Work,
+    rows_of,
+)
 from nearword.store.snapshot import Snapshot
 
 _LEAST_HALF = np.float32(1e-6)  # with k1=0, a ratio is large and not infinite
 
 
 @dataclass(frozen=True)
-class Blend(Ranker):
+class Blend(Batched):
     """`(1 - meaning) * words + meaning * cosine + exact`, each of the two 1 for the best leader.
 
     The leaders are the first `depth` documents by BM25. `words` is that BM25, plus what leaders
@@ -91,7 +100,6 @@ class Blend(Ranker):
     def rank_many(
         self, snapshot: Snapshot, texts: Sequence[str], k: int, scope: Bools | None, allowed: Bools
     ) -> list[Ranking]:
-        """The same rankings as query by query, with one kernel call for all of them."""
         batch = Batch.of(snapshot, texts, scope)
         exact = exact_rows(snapshot, texts, batch.terms, batch.ends)
         queries = blending.Queries(

@@ -15,7 +15,7 @@ from nearword.retrieval.batch import Lexicon, analysed, look_up
 from nearword.retrieval.postings import add_postings, live_frequencies
 from nearword.retrieval.query import mean_length
 from nearword.retrieval.rankings import Found, Ranking, ranked
-from nearword.retrieval.scoring import TermRanker, Work
+from nearword.retrieval.scoring import Batched, TermRanker, Work
 from nearword.retrieval.summing import best_sums
 from nearword.retrieval.topk import new_pool
 from nearword.store.snapshot import Layout, Placed, Snapshot
@@ -58,10 +58,9 @@ class TfIdf(TermRanker):
 
 
 @dataclass(frozen=True)
-class BM25(TermRanker):
-    """Lucene's BM25, with three refinements that are off by default."""
+class Okapi(TermRanker):
+    """BM25's parameters, and its weights of terms. The last three are ours, and off by default."""
 
-    name: ClassVar[str] = "bm25"
     grid: ClassVar[dict[str, tuple[Any, ...]]] = {
         "k1": (0.6, 0.9, 1.2, 1.6, 2.0),
         "b": (0.3, 0.5, 0.75, 0.9),
@@ -79,31 +78,38 @@ class BM25(TermRanker):
         query = work.query
         return self.weigh(query.counts, query.frequencies, query.totals, query.rows)
 
-    def combine(self, work: Work, weights: Floats) -> Floats:
-        values = work.zeros()
-        for placed, terms in zip(work.shard.segments, work.numbers, strict=True):
-            add_postings(
-                placed, terms, weights, self._table(placed, work.query.mean_length), values
-            )
-        return values
-
-    def rank_many(
-        self, snapshot: Snapshot, texts: Sequence[str], k: int, scope: Bools | None, allowed: Bools
-    ) -> list[Ranking]:
-        """The same rankings as query by query, with one kernel call for all of them.
-
-        The `scope` changes nothing here: a term that it lacks is in no allowed row.
-        """
-        sequence, ends = analysed(snapshot, texts)
-        index, rows = snapshot.memo.get(self, self._index, snapshot), (allowed, snapshot.layout)
-        return ranked(snapshot.ids, k, _rank, *index, joined(sequence), ends, *rows)
-
     def weigh(self, repeats: Floats, frequencies: Ints, totals: Ints, rows: int) -> Floats:
         """The weights of terms that have these statistics."""
         return _weigh(repeats, frequencies, totals, self._weighing(rows))
 
     def _weighing(self, rows: int) -> _Weighing:
         return rows, -1.0 if self.k3 is None else self.k3, self.burst
+
+    def counts(self, placed: Placed) -> Floats:
+        """The count that each posting code stands for."""
+        counts, in_title, _ = placed.segment.impacts
+        weighted: Floats = (counts + self.title * in_title).astype(np.float32)
+        return weighted
+
+
+@dataclass(frozen=True)
+class BM25(Okapi, Batched):
+    """Lucene's BM25."""
+
+    name: ClassVar[str] = "bm25"
+
+    def combine(self, work: Work, weights: Floats) -> Floats:
+        values, mean = work.zeros(), work.query.mean_length
+        for placed, terms in zip(work.shard.segments, work.numbers, strict=True):
+            add_postings(placed, terms, weights, self._table(placed, mean), values)
+        return values
+
+    def rank_many(
+        self, snapshot: Snapshot, texts: Sequence[str], k: int, scope: Bools | None, allowed: Bools
+    ) -> list[Ranking]:
+        sequence, ends = analysed(snapshot, texts)  # a term not in `scope` is in no allowed row
+        index, rows = snapshot.memo.get(self, self._index, snapshot), (allowed, snapshot.layout)
+        return ranked(snapshot.ids, k, _rank, *index, joined(sequence), ends, *rows)
 
     def _index(self, snapshot: Snapshot) -> tuple[Lexicon, Shelf, _Weighing]:
         tables = self.tables(snapshot, mean_length(*snapshot.size))
@@ -112,12 +118,6 @@ class BM25(TermRanker):
     def tables(self, shard: Snapshot, mean: float) -> Shelf:
         """For each segment, the share of a term's weight that each posting code earns."""
         return shelve((self._table(placed, mean) for placed in shard.segments), np.float32)
-
-    def counts(self, placed: Placed) -> Floats:
-        """The count that each posting code stands for."""
-        counts, in_title, _ = placed.segment.impacts
-        weighted: Floats = (counts + self.title * in_title).astype(np.float32)
-        return weighted
 
     def _table(self, placed: Placed, mean: float) -> Floats:
         def table() -> Floats:

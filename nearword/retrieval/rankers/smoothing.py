@@ -12,7 +12,7 @@ from nearword.core.lanes import prefetch
 from nearword.indexer.columns import Need
 from nearword.indexer.neighbours import Neighbours
 from nearword.retrieval.links import Links
-from nearword.retrieval.rankers.lexical import BM25, Amount, Fraction, damping
+from nearword.retrieval.rankers.lexical import Amount, Fraction, Okapi, damping
 from nearword.retrieval.scoring import Work
 from nearword.store.snapshot import Snapshot
 
@@ -20,11 +20,11 @@ _AHEAD = 8  # postings, whose edges are fetched before they are needed
 
 
 @dataclass(frozen=True)
-class Smooth(BM25):
+class Smooth(Okapi):
     """A count becomes `own * count + neighbours * their mean count`. So does a length; not idf."""
 
     name: ClassVar[str] = "smooth"
-    grid: ClassVar[dict[str, tuple[Any, ...]]] = BM25.grid | {"neighbours": (0.15, 0.35, 0.6, 1.0)}
+    grid: ClassVar[dict[str, tuple[Any, ...]]] = Okapi.grid | {"neighbours": (0.15, 0.35, 0.6, 1.0)}
 
     k1: Amount = 0.8
     b: Fraction = 0.65
