@@ -29,19 +29,6 @@ seeded, advance, uniform, below, weighted = map(
 )
 
 
-@_on_device
-def _read(matrix: Floats, row: int, part: int) -> Any:
-    column = part * WARP + cuda.laneid
-    return matrix[row, column] if column < matrix.shape[1] else np.float32(0)
-
-
-@_on_device
-def _add(matrix: Floats, row: int, part: int, move: float) -> None:
-    column = part * WARP + cuda.laneid
-    if column < matrix.shape[1]:
-        cuda.atomic.add(matrix, (row, column), move)
-
-
 @cache
 def compiled(columns: int, targets: int, cbow: bool) -> Any:
     """The kernel, which is compiled when it is first launched."""
@@ -49,8 +36,23 @@ def compiled(columns: int, targets: int, cbow: bool) -> Any:
 
 
 def make_kernel(columns: int, targets: int, cbow: bool) -> Callable[..., None]:
-    """The kernel's source. Sizes are constants in it, so that its arrays fit in registers."""
+    """The kernel's source. Sizes are constants in it, so that its arrays fit in registers.
+
+    It takes the two matrices of weights flat, each row being `columns` long.
+    """
     parts = -(-columns // WARP)
+
+    @_on_device
+    def read(matrix: Floats, row: int, part: int) -> Any:
+        column = part * WARP + np.uint32(cuda.laneid)
+        inside = part < columns // WARP or column < columns
+        return matrix[np.int64(row) * columns + column] if inside else np.float32(0)
+
+    @_on_device
+    def add(matrix: Floats, row: int, part: int, move: float) -> None:
+        column = part * WARP + np.uint32(cuda.laneid)
+        if part < columns // WARP or column < columns:
+            cuda.atomic.add(matrix, np.int64(row) * columns + column, move)
 
     @_on_device
     def predict(x: Floats, move: Floats, rows: Ids, held: Floats, moves: Floats, rate: Any) -> Any:
@@ -59,19 +61,21 @@ def make_kernel(columns: int, targets: int, cbow: bool) -> Callable[..., None]:
         for part in range(parts):
             move[part] = 0
         for j in range(targets):
-            if j == 0 or rows[j] != rows[0]:
-                score = np.float32(0)
-                for part in range(parts):
-                    score += x[part] * held[j, part]
-                for level in range(5):
-                    score += cuda.shfl_xor_sync(0xFFFFFFFF, score, 1 << level)
-                sign = np.float32(1 if j == 0 else -1)
-                odds = np.float32(1) + math.exp(-abs(score))
-                loss += max(-sign * score, np.float32(0)) + math.log(odds)
-                wrong = (odds - np.float32(1) if sign * score > 0 else np.float32(1)) / odds
-                for part in range(parts):
-                    move[part] += rate * sign * wrong * held[j, part]
-                    moves[j, part] += rate * sign * wrong * x[part]
+            score = np.float32(0)
+            for part in range(parts):
+                score += x[part] * held[j, part]
+            for level in range(5):
+                score += cuda.shfl_xor_sync(0xFFFFFFFF, score, 1 << level)
+            # A weight, since a branch would make each target's shuffles wait for the last one's.
+            counts = np.float32(j == 0 or rows[j] != rows[0])
+            sign = np.float32(1 if j == 0 else -1)
+            odds = np.float32(1) + math.exp(-abs(score))
+            loss += counts * (max(-sign * score, np.float32(0)) + math.log(odds))
+            wrong = (odds - np.float32(1) if sign * score > 0 else np.float32(1)) / odds
+            error = counts * rate * sign * wrong
+            for part in range(parts):
+                move[part] += error * held[j, part]
+                moves[j, part] += error * x[part]
         return loss
 
     @_on_device
@@ -83,6 +87,7 @@ def make_kernel(columns: int, targets: int, cbow: bool) -> Callable[..., None]:
         rows: Ids,
         vectors: Floats,
         outputs: Floats,
+        damping: Floats,
         rate: float,
     ) -> Any:
         """Predict `rows[0]` from the words of `kept[first:stop]` that are around it."""
@@ -92,26 +97,28 @@ def make_kernel(columns: int, targets: int, cbow: bool) -> Callable[..., None]:
         for part in range(parts):
             x[part] = 0
             for j in range(targets):
-                held[j, part], moves[j, part] = _read(outputs, rows[j], part), 0
+                held[j, part], moves[j, part] = read(outputs, rows[j], part), 0
         loss = np.float32(0)
         if cbow:
             share = np.float32(1) / np.float32(stop - first - 1)
             for at in range(first, stop):
                 if at != centre:
                     for part in range(parts):
-                        x[part] += share * _read(vectors, kept[at], part)
+                        x[part] += share * read(vectors, kept[at], part)
             loss += predict(x, move, rows, held, moves, rate)
         for at in range(first, stop):
             if at != centre:
+                damped = damping[0, kept[at]]
                 if not cbow:
                     for part in range(parts):
-                        x[part] = _read(vectors, kept[at], part)
+                        x[part] = read(vectors, kept[at], part)
                     loss += predict(x, move, rows, held, moves, rate)
                 for part in range(parts):
-                    _add(vectors, kept[at], part, move[part])
+                    add(vectors, kept[at], part, damped * move[part])
         for j in range(targets):
+            damped = damping[1, rows[j]]
             for part in range(parts):
-                _add(outputs, rows[j], part, moves[j, part])
+                add(outputs, rows[j], part, damped * moves[j, part])
         return loss
 
     def train_pieces(
@@ -119,6 +126,7 @@ def make_kernel(columns: int, targets: int, cbow: bool) -> Callable[..., None]:
         cuts: Ints,
         vectors: Floats,
         outputs: Floats,
+        damping: Floats,
         survival: Floats,
         noise: Ids,
         window: int,
@@ -146,7 +154,7 @@ def make_kernel(columns: int, targets: int, cbow: bool) -> Callable[..., None]:
                 state = advance(state)
                 reach = 1 + below(state, window)
                 first, stop = max(centre - reach, 0), min(centre + reach + 1, size)
-                loss += step(kept, centre, first, stop, rows, vectors, outputs, rate)
+                loss += step(kept, centre, first, stop, rows, vectors, outputs, damping, rate)
                 predictions += 1 if cbow else stop - first - 1
         if cuda.laneid == 0:
             cuda.atomic.add(tally, 0, loss)

@@ -8,7 +8,7 @@ import numpy as np
 from numba import cuda
 
 from nearword.core.random import alias_table
-from nearword.embeddings.cuda import train_on_gpu
+from nearword.embeddings import cuda as trainer
 from nearword.embeddings.options import TrainingOptions
 from nearword.embeddings.schedule import Job
 from nearword.embeddings.training import train
@@ -40,17 +40,18 @@ if os.environ["NUMBA_ENABLE_CUDASIM"] == "1":
     sys.setswitchinterval(1e-5)  # the simulator waits for its threads by spinning
 assert cuda.is_available()
 
+trainer.SAFE_CROWD = 0.5  # so a lone warp's moves are halved, as by half the rate
 # With a window of 1 and one noise word, the two devices' random choices cannot differ.
 stream = tokenise(["a b c", "", "d", "e a"])
 for name in ("skipgram", "cbow"):
-    options = TrainingOptions(name, "negative", 37, 1, 2, sample=0, epochs=1, rate=0.1)
+    options = TrainingOptions(name, "negative", 37, 1, 2, sample=0, epochs=1, rate=0.2)
     cpu, gpu = models = [new_word2vec(stream.counts, options) for _ in range(2)]
     start = np.random.default_rng(0).normal(0, 0.3, (2, 5, 37))
     for model in models:
         model.vectors[:, :37], model.outputs[:, :37] = start
         model.loss.noise[:] = alias_table(np.array([0, 0, 1, 0, 0]))
     total, count = train_stretch(cpu, stream, Job(0, len(stream.tokens), 0.1, 1))
-    (loss,) = train_on_gpu(gpu, stream, options)
+    (loss,) = trainer.train_on_gpu(gpu, stream, options)
     assert abs(cpu.vectors[:, :37] - start[0]).max() > 0.01
     np.testing.assert_allclose(gpu.vectors, cpu.vectors, atol=1e-5)
     np.testing.assert_allclose(gpu.outputs, cpu.outputs, atol=1e-5)

@@ -25,7 +25,8 @@ def test_the_kernel_compiles_to_ptx(cuda, columns, cbow):
 
     matrix, whole = types.float32[:, ::1], types.int64
     text = types.uint32[::1], whole[::1]
-    tables = matrix, matrix, types.float32[::1], types.uint32[:, ::1]
+    flat = types.float32[::1]
+    tables = flat, flat, matrix, flat, types.uint32[:, ::1]
     signature = types.void(*text, *tables, whole, types.float32, whole, types.float64[::1])
     ptx, _ = cuda.compile_ptx(make_kernel(columns, 6, cbow), signature, fastmath=True, cc=(9, 0))
     assert ".entry" in ptx and "shfl.sync.bfly" in ptx and "add.f32" in ptx
