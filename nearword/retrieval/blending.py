@@ -1,7 +1,8 @@
 """The kernel that ranks by `blend`.
 
-No row's meaning counts for more than the best leader's. So once k leaders have their scores, a row
-whose words fall short by more than that cannot pass them, and its vector is never read.
+No row's meaning counts for more than the best leader's. So once k documents have their scores, a
+row whose words fall short by more than that cannot pass them, and its vector is never read. Those
+k are leaders, or if too few of them are allowed, the best on words.
 """
 
 from typing import Any, NamedTuple
@@ -49,7 +50,8 @@ def rank(
     k: int,
 ) -> Found:
     """Each query's best k of the allowed rows. Its leaders are from those in `scope`."""
-    size, count, pool = len(allowed), len(queries.vectors), new_pool(depth, scope, layout)
+    size, count = len(allowed), len(queries.vectors)
+    pool, wider = new_pool(depth, scope, layout), new_pool(k, allowed, layout)
     keys, sizes = np.empty((count, k), np.uint64), np.zeros(count, np.int64)
     leading, room = np.empty(depth, np.uint64), np.empty(size, np.uint64)
     sums, values = np.empty(size, np.float32), np.empty(size, np.float32)
@@ -74,9 +76,13 @@ def rank(
 
         best, floor = keys[query], np.float32(-np.inf)
         _score(vectors, leaders, sums, vector, scale, values)
-        if offer_rows(leaders, values, floor, allowed, layout, room, best) == k:
-            floor = score_of(best[-1])
-        floor -= _ROUNDING
+        found = offer_rows(leaders, values, floor, allowed, layout, room, best)
+        if found < k and offer(sums, POSITIVE, wider, best) == k:
+            wordy = listed[: _reach(sums, score_of(best[-1]), allowed, listed)]
+            _score(vectors, wordy, sums, vector, scale, values)
+            found = offer_rows(wordy, values, floor, allowed, layout, room, best)
+        if found == k:
+            floor = score_of(best[-1]) - _ROUNDING
         rivals = listed[: _reach(sums, (floor - scale.cap) / scale.words, allowed, listed)]
         _score(vectors, rivals, sums, vector, scale, values)
         sizes[query] = offer_rows(rivals, values, floor, allowed, layout, room, best)
