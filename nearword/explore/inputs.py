@@ -63,7 +63,7 @@ def read_graph(path: str | Path) -> Graph:
     ends = zip(table.names(source, "a node"), table.names(target, "a node"), strict=True)
     nodes, numbers = _numbered(node for edge in ends for node in edge)
     weights = np.ones(len(table.rows))
-    if table.is_numeric(weight):
+    if table.is_quantities(weight):
         weights = np.nan_to_num(table.numbers(weight, "a weight", gaps=True), nan=1)
         if table.header and table.find(_WEIGHTS) is None:
             log.info(f"Edges are weighted by column {weight + 1}.")
@@ -116,10 +116,10 @@ def _table_points(path: str | Path, colour_by: str | None) -> Points:
         known = ", ".join(table.header[:20]) or "it has no header"
         raise UsageError(f"{place(path)} has no column {colour_by!r}: {known}")
     filled = [at for at in range(table.width) if at != group and any(table.cells(at))]
-    numeric = [at for at in filled if table.is_numeric(at)]
     named = [at for at in filled if at < len(table.header) and table.header[at].lower() in _LABELS]
-    label = next(iter([at for at in filled if at not in numeric][:1] + named), None)
-    if not (numeric := [at for at in numeric if at not in named]):
+    label = next(iter([at for at in filled if not table.is_numeric(at)][:1] + named), None)
+    numeric = [at for at in filled if at not in (label, *named) and table.is_quantities(at)]
+    if not numeric:
         raise InputError(f"{place(path)}: has no columns of numbers to map.")
     source = "row number" if label is None else f"column {label + 1}"
     log.info(f"Mapping {len(numeric):,} columns of numbers, labelled by {source}.")

@@ -104,3 +104,17 @@ def test_a_pickle_is_never_loaded(tmp_path):
 def test_bad_tables_name_the_line(file, read, text, message):
     with pytest.raises(InputError, match=message):
         read(file(text))
+
+
+@pytest.mark.parametrize(
+    ("last", "labels"), [("Total,4,6", "ab"), ("total,4,7", ["a", "b", "total"])]
+)
+def test_a_last_row_is_totals_only_if_it_adds_up(file, last, labels):
+    assert read_points(file(f"name,x,y\na,1,2\nb,3,4\n{last}\n")).labels == list(labels)
+
+
+@pytest.mark.parametrize("read", [read_points, read_graph])
+@pytest.mark.parametrize("cell", ["7 kg", "$5", "1 200", "12%"])
+def test_a_column_of_quantities_is_not_passed_over(file, read, cell):
+    with pytest.raises(InputError, match=r"line 2: expected a \w+ in column 3"):
+        read(file(f"from,to,value\na,1,{cell}\nb,3,{cell}\n"))

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import dropwhile
 from pathlib import Path
@@ -17,6 +17,8 @@ from nearword.text.readers.tables import Row, read_rows
 
 _NUMBER = re.compile(r"[-+−]?(\d+[.,]?\d*|\.\d+)([eE][-+]?\d+)?")
 _MAYBE_THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")
+_QUANTITY = re.compile(r"[-+−]?[$€£¥]? ?\d[\d.,'\s]*(%|[$€£¥]|[°µ]?[A-Za-z/²³]{1,5})?")
+_TOTAL = re.compile(r"(grand)?totals?|sum")
 _COMMENT = re.compile(r"[#%]+(\s|$)")
 
 
@@ -51,16 +53,28 @@ class Table:
 
     @classmethod
     def of(cls, path: str | Path, rows: list[Row], names: Collection[str] = ()) -> "Table":
-        """Set aside any title and header. A header has two of `names`, or words above numbers."""
+        """Set aside any title, header and totals. A header has two `names`, or words on numbers."""
         rows = list(dropwhile(lambda row: sum(map(bool, row[1])) < 2, rows)) or rows
         first, below = rows[0][1], cls(path, [], rows[1:])
         named = sum(_plain(cell) in names for cell in first) > 1
         words = [at for at, cell in enumerate(first) if cell and not is_number(cell)]
         if not (named or any(map(below.is_numeric, words))):
-            return cls(path, [], rows)
+            return cls(path, [], rows)._without_totals()
         if not (data := [row for row in rows if row[1] != first]):  # joined files repeat it
             raise InputError(f"{place(path)}: holds a header, but no rows.")
-        return cls(path, first, data)
+        return cls(path, first, data)._without_totals()
+
+    def _without_totals(self) -> "Table":
+        """A last row may be the word "total", so it goes only if its numbers are the sums."""
+        (_, last), above = self.rows[-1], replace(self, rows=self.rows[:-1])
+        columns = [at for at, cell in enumerate(last) if is_number(cell)]
+        if not (columns and len(above.rows) > 1 and _TOTAL.fullmatch(_plain(last[0]))):
+            return self
+        for at in columns:
+            *parts, whole = self.numbers(at, "a number", gaps=True)
+            if not np.isclose(np.nansum(parts), whole, rtol=1e-3):
+                return self
+        return above
 
     @cached_property
     def width(self) -> int:
@@ -78,8 +92,15 @@ class Table:
 
     def is_numeric(self, column: int) -> bool:
         """Whether most of a column's filled cells are numbers."""
+        return self._is_mostly(column, _NUMBER)
+
+    def is_quantities(self, column: int) -> bool:
+        """The same, but with those that `numbers` refuses, such as `1 200`, `$5` and `7 kg`."""
+        return self.is_numeric(column) or self._is_mostly(column, _QUANTITY)
+
+    def _is_mostly(self, column: int, form: re.Pattern[str]) -> bool:
         filled = list(filter(None, self.cells(column)))[:1000]
-        return 2 * sum(map(is_number, filled)) > len(filled)
+        return 2 * sum(form.fullmatch(cell) is not None for cell in filled) > len(filled)
 
     def names(self, column: int, what: str) -> list[str]:
         """A column in which every cell must be filled."""
