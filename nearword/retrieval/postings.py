@@ -7,13 +7,14 @@ import numpy as np
 
 from nearword.arrays import Array, Floats, Ids, Ints
 from nearword.core.bits import four
-from nearword.core.jit import inlined, kernel
+from nearword.core.jit import ZERO, inlined, kernel
 from nearword.core.lanes import glance
 from nearword.core.shelves import Shelf, shelve, take
 from nearword.core.strings import StringTable
 from nearword.store.snapshot import Placed, Snapshot
 
-_ONE, _UNROLL, _AHEAD = map(np.uint64, (1, 16, 256))  # postings
+_U64 = np.uint64
+_UNROLL, _AHEAD = 16, _U64(256)  # postings
 Lists = tuple[Ids, Array, Floats]  # each posting's row and code, and what each code earns
 
 
@@ -106,7 +107,7 @@ def segment_of(firsts: Ints, row: Any) -> int:
 def span(inverted: Inverted, segment: int, term: int) -> tuple[Any, Any]:
     """Where a term's postings start and end in a segment."""
     starts = take(inverted.starts, segment)
-    return np.uint64(starts[max(term, 0)]), np.uint64(starts[term + 1])
+    return _U64(starts[max(term, 0)]), _U64(starts[term + 1])
 
 
 @inlined
@@ -147,7 +148,7 @@ def sum_terms(
             own[row] = 0
         for at, weight in enumerate(weights):
             start, end = span(inverted, segment, terms[at, segment])
-            accumulate(lists, start, end, weight, own, 0)
+            accumulate(lists, start, end, weight, own, ZERO)
 
 
 @inlined
@@ -167,20 +168,20 @@ def fetch_start(lists: Lists, at: Any) -> None:
 @inlined
 def accumulate(lists: Lists, at: Any, end: Any, weight: Any, sums: Floats, first: int) -> Any:
     """Add postings to the sums of the rows from `first` on. Returns the first that is past them."""
-    (rows, codes, table), base, limit = lists, np.uint64(first), np.uint64(first + len(sums))
-    while at + _UNROLL <= end and rows[at + _UNROLL - _ONE] < limit:
+    (rows, codes, table), base, limit = lists, _U64(first), _U64(first + len(sums))
+    while at + _U64(_UNROLL) <= end and rows[at + _U64(_UNROLL - 1)] < limit:
         glance(rows, at + _AHEAD)
         glance(codes, at + _AHEAD)
-        for _ in range(np.int64(_UNROLL) // 4):  # loads are what limits this loop
+        for _ in range(_UNROLL // 4):  # loads are what limits this loop
             some_rows, some_codes = four(rows, at), four(codes, at)
             for n in range(4):
                 sums[some_rows[n] - base] += weight * table[some_codes[n]]
-            at += np.uint64(4)
+            at += _U64(4)
     glance(rows, at + _AHEAD)
     glance(codes, at + _AHEAD)
     while at < end and rows[at] < limit:
         sums[rows[at] - base] += weight * table[codes[at]]
-        at += _ONE
+        at += _U64(1)
     return at
 
 
@@ -190,8 +191,8 @@ def _add_postings(
 ) -> None:
     for at, term in enumerate(terms):
         if term >= 0 and weights[at]:
-            start, end = np.uint64(starts[term]), np.uint64(starts[term + 1])
-            accumulate((rows, codes, table), start, end, weights[at], sums, 0)
+            start, end = _U64(starts[term]), _U64(starts[term + 1])
+            accumulate((rows, codes, table), start, end, weights[at], sums, ZERO)
 
 
 @kernel

@@ -9,7 +9,7 @@ import numpy as np
 
 from nearword.arrays import Array, Floats, Ints
 from nearword.core.bits import STRIDE
-from nearword.core.jit import inlined, kernel
+from nearword.core.jit import ZERO, inlined, kernel
 from nearword.core.shelves import Shelf
 from nearword.retrieval.postings import Inverted, accumulate, fetch_start, lists_of, span
 from nearword.retrieval.rankings import Found, unpack
@@ -66,7 +66,7 @@ def _fill(
     room: _Room,
 ) -> int:
     """Pool one query's best documents. Returns the pool's size."""
-    (sums, peaks, cursors), size, bar, block = room, 0, POSITIVE, 0
+    (sums, peaks, cursors), size, bar, block = room, ZERO, POSITIVE, 0
     for segment in range(terms.shape[1]):
         lists, base = lists_of(inverted, tables, segment), inverted.firsts[segment]
         for at in range(len(terms)):

@@ -9,7 +9,7 @@ import numpy as np
 
 from nearword.arrays import Array, Bools, Floats, Ids
 from nearword.core.bits import STRIDE, highest, ones, reaching
-from nearword.core.jit import inlined, kernel
+from nearword.core.jit import ZERO, inlined, kernel
 from nearword.core.lanes import WIDTH, splat, store
 from nearword.retrieval.keys import key_of, place_of, score_of, select
 from nearword.retrieval.rankings import Found, unpack
@@ -50,7 +50,7 @@ def offer(values: Floats, least: Any, pool: Pool, best: Array) -> int:
         peaks[at] = highest(values, at * STRIDE)
     if len(values) % STRIDE:
         peaks[-1] = np.inf
-    return keep(pool.keys, _admit(values, 0, peaks, least, pool, 0)[0], best)
+    return keep(pool.keys, _admit(values, ZERO, peaks, least, pool, ZERO)[0], best)
 
 
 @inlined
