@@ -1,4 +1,4 @@
-"""What each feature takes: `python -m benchmarks.features [reads] [writes] [graph]`."""
+"""What each feature takes: `python -m benchmarks.features [TABLE ...]`."""
 
 import itertools
 import shutil
@@ -8,8 +8,10 @@ import numpy as np
 
 from benchmarks.common import print_table, records, run_tables, scratch, seconds
 from benchmarks.peers import emptied
+from benchmarks.quality import judged
 from benchmarks.workloads import corpus, index_path, queries
 from nearword import Index
+from nearword.eval import Experiment
 from nearword.indexer.averages import Averages
 from nearword.indexer.neighbours import COUNT, Neighbours
 
@@ -99,6 +101,18 @@ def writes() -> None:
     print_table(["10,000 files", "First build, s", "Unchanged sync, s", "Share"], rows)
 
 
+def experiments() -> None:
+    """SciFact's topics, with all cores."""
+    index, experiment = Index.open(index_path("small")), Experiment(*judged("scifact"))
+    cases = {
+        "`compare`, every ranker": lambda: experiment.compare(index),
+        "`tune`, 200 settings of the default": lambda: experiment.tune(index),
+        "`tune`, 200 settings of `bm25 + cosine`": lambda: experiment.tune(index, "bm25 + cosine"),
+    }
+    rows = ((case, f"{seconds(work, 3):.1f}") for case, work in cases.items())
+    print_table(["Experiment on small", "Seconds"], rows)
+
+
 def graph() -> None:
     """The share of a thousand rows' true neighbours that the large index's graph has."""
     snapshot = Index.open(index_path("large"))._setting().snapshot
@@ -111,4 +125,4 @@ def graph() -> None:
 
 
 if __name__ == "__main__":
-    run_tables(reads, writes, graph)
+    run_tables(reads, writes, experiments, graph)
