@@ -27,6 +27,15 @@ def ranges(starts: Array, ends: Array) -> Ints:
     return np.repeat(starts - offsets[:-1], sizes) + np.arange(offsets[-1])
 
 
+def greatest(values: Array, k: int) -> Ints:
+    """Where the k greatest values are, the greatest first. Ties keep their order."""
+    near = np.arange(len(values))
+    if k < len(values):
+        near = near[values >= np.partition(values, -k)[-k]]
+    best: Ints = near[np.argsort(-values[near], kind="stable")[:k]]
+    return best
+
+
 def unit(vectors: Array) -> Floats:
     """Vectors, along the last axis, scaled to length 1. Zero stays zero."""
     lengths = np.sqrt(np.einsum("...i,...i", vectors, vectors))[..., None]

@@ -36,7 +36,11 @@ class StringTable(NamedTuple):
 
     def strings(self, first: int = 0) -> list[str]:
         """Every string from the `first` on, in order."""
-        return self.data[self.offsets[first] : self.offsets[-1]].tobytes().decode().split("\0")[:-1]
+        return _split(self.data[self.offsets[first] : self.offsets[-1]])
+
+    def take(self, numbers: Ints) -> list[str]:
+        """The strings with these numbers."""
+        return _split(_gather(self.data, self.offsets, numbers))
 
     def find(self, strings: Sequence[str]) -> Ints:
         """The number of each string, or -1."""
@@ -52,10 +56,7 @@ class StringTable(NamedTuple):
 
     def starting_with(self, prefix: str) -> Ints:
         """The numbers of the strings that have this prefix."""
-        found = np.arange(self.size)
-        for position, byte in enumerate(prefix.encode()):  # a string's NUL stops it in time
-            found = found[self.data[self.offsets[found] + position] == byte]
-        return found
+        return _starting_with(self.data, self.offsets, joined([prefix])[: -1 - PADDING])
 
 
 class Interner:
@@ -139,6 +140,10 @@ def joined(strings: Sequence[str]) -> Bytes:
     return np.frombuffer(text + bytes(1 + PADDING), np.uint8)
 
 
+def _split(text: Bytes) -> list[str]:
+    return text.tobytes().decode().split("\0")[:-1]
+
+
 @intrinsic
 def _load_eight(_: Any, array: Any, at: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -195,6 +200,31 @@ def find_joined(data: Bytes, offsets: Ints, slots: Ids, text: Bytes, found: Ints
             size += 1
         found[i] = np.int64(slots[_slot(data, offsets, slots, text, start, size)]) - 1
         start += size + 1
+
+
+@kernel
+def _gather(data: Bytes, offsets: Ints, numbers: Ints) -> Bytes:
+    size = 0
+    for number in numbers:
+        size += offsets[number + 1] - offsets[number]
+        prefetch(data, offsets[number])
+    text, size = np.empty(size, np.uint8), 0
+    for number in numbers:
+        for byte in data[offsets[number] : offsets[number + 1]]:
+            text[size], size = byte, size + 1
+    return text
+
+
+@kernel
+def _starting_with(data: Bytes, offsets: Ints, prefix: Bytes) -> Ints:
+    found, count = np.empty(len(offsets), np.int64), 0
+    for number, start in enumerate(offsets[:-1]):
+        at = 0
+        while at < len(prefix) and data[start + at] == prefix[at]:  # its NUL stops it in time
+            at += 1
+        found[count] = number
+        count += at == len(prefix)
+    return found[:count]
 
 
 @kernel

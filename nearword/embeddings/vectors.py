@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nearword.arrays import Array, Floats, unit
+from nearword.arrays import Array, Floats, greatest, unit
 from nearword.embeddings.vector_files import VectorFormat, read_vectors, write_vectors
 from nearword.errors import NearwordError, UsageError
 
@@ -154,10 +154,7 @@ class WordVectors:
         if not vector.any():  # it has no direction, so nothing is near it
             return []
         cosines = self.directions @ unit(vector)
-        rows = np.arange(len(self))
-        if (wanted := k + len(left_out)) < len(self):
-            rows = np.flatnonzero(cosines >= np.partition(cosines, -wanted)[-wanted])
-        ranked = rows[np.argsort(-cosines[rows], kind="stable")[:wanted]].tolist()
+        ranked = greatest(cosines, k + len(left_out)).tolist()
         best = [row for row in ranked if row not in left_out][:k]
         return [Neighbour(self.words[row], float(cosines[row])) for row in best]
 

@@ -23,7 +23,7 @@ from nearword.retrieval.rankers.lexical import BM25
 from nearword.retrieval.scoring import Batched, Ranker
 from nearword.retrieval.where import Where, check_fields, parse_where
 from nearword.text.documents import Document
-from nearword.text.words import locate_words, split_runs
+from nearword.text.words import Runs
 
 if TYPE_CHECKING:
     from nearword.embeddings.vectors import Neighbour, WordVectors
@@ -149,8 +149,8 @@ class Reader(ABC):
             return None
         vocabulary = _vocabulary(setting)
         better = {word: vocabulary.correction(word) for word in unknown}
-        for word, start, end in locate_words(query, split_runs(query)):
-            if (correction := better.get(word)) and start >= done:
+        for word, start, end in Runs(query).locate(better.keys()):
+            if (correction := better[word]) and start >= done:
                 corrected, done = corrected + query[done:start] + correction, end
         return corrected + query[done:] if done else None
 

@@ -7,7 +7,7 @@ from typing import NamedTuple, get_args
 
 import numpy as np
 
-from nearword.arrays import Array, Ids
+from nearword.arrays import Array, Ids, greatest
 from nearword.errors import InputError, UsageError
 from nearword.lm.archive import Archive, text_array, write_archive
 from nearword.lm.neural import NeuralModel
@@ -95,7 +95,7 @@ class LanguageModel:
         if k < 1:
             raise UsageError(f"k must be at least 1, not {k}")
         probabilities = self.distribution(text)
-        best = np.argsort(-probabilities, kind="stable")
+        best = greatest(probabilities, k + 1)
         best = best[best != UNKNOWN][:k]
         return self._predictions(best, probabilities[best])
 

@@ -72,8 +72,5 @@ def allowed_rows(snapshot: Snapshot, where: Filter | None) -> Bools:
 
 
 def _rows(snapshot: Snapshot, where: Filter) -> Bools:
-    passed = [
-        where.documents(snapshot, placed).repeat(np.diff(placed.segment.first_rows))
-        for placed in snapshot.segments
-    ]
-    return read_only(snapshot.join(passed, bool) & snapshot.live_rows)
+    passed = snapshot.join([where.documents(snapshot, each) for each in snapshot.segments], bool)
+    return read_only(passed.take(snapshot.layout.owners) & snapshot.live_rows)

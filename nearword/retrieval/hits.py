@@ -11,9 +11,10 @@ from nearword.retrieval.query import Query
 from nearword.retrieval.rankings import Ranking
 from nearword.retrieval.scoring import Ranker, Search, Share
 from nearword.retrieval.snippets import Mark, Snippet, make_snippet
+from nearword.store.segment import Segment
 from nearword.store.snapshot import Snapshot
 from nearword.text.documents import PAGE_BREAK, Document
-from nearword.text.words import split_runs, split_words
+from nearword.text.words import Runs, split_words
 
 
 class Setting(NamedTuple):
@@ -157,8 +158,9 @@ class Hit:
         """Whether its title or its text has any of the query's words, not just related ones."""
         if not all(mark.related for mark in self.marks):
             return True
-        terms = self._snapshot.analyzer.run_terms(set(split_runs(f"{self.title} {self.text}")))
-        return not all(map(set(self._hits._query.terms).isdisjoint, terms))
+        held = self._segment.terms_of(Runs(f"{self.title} {self.text}").words)
+        asked = self._segment.terms.find(self._hits._query.terms)
+        return not {*asked[asked >= 0]}.isdisjoint(held.flat)
 
     @property
     def page(self) -> int | None:
@@ -213,6 +215,10 @@ class Hit:
     def _number(self) -> int:
         return self._hits._numbers[self.rank - 1]
 
+    @property
+    def _segment(self) -> Segment:
+        return self._snapshot.placed(self._number)[0].segment
+
     @cached_property
     def _span(self) -> slice:
         placed, inside = self._snapshot.placed(self._number)
@@ -222,4 +228,4 @@ class Hit:
     @cached_property
     def _snippet(self) -> Snippet:
         model = self._snapshot.model if self._hits.ranker.needs() else None
-        return make_snippet(self.passage, self._hits._query, self._snapshot.analyzer, model)
+        return make_snippet(self.passage, self._segment, self._hits._query, model)

@@ -28,7 +28,8 @@ class HasWords(Filter):
         choices = [self._choices(snapshot, segment, at) for at in range(len(self.words))]
         passed = np.ones(segment.documents, bool)
         for words in choices:
-            passed &= _perhaps_with(segment, words)
+            if _are_terms(segment, words):
+                passed &= _with_terms(snapshot, placed, np.unique(segment.word_terms[:, words]))
         if (
             self.stemmed
             and len(choices) == 1
@@ -63,15 +64,12 @@ def _are_terms(segment: Segment, words: Ints) -> bool:
     return bool((segment.word_terms[:, words] >= 0).all())
 
 
-def _perhaps_with(segment: Segment, words: Ints) -> Bools:
-    """The documents that the postings do not rule out from having one of these words."""
-    if not _are_terms(segment, words):
-        return np.ones(segment.documents, bool)
-    (starts, rows, _), terms = segment.postings, np.unique(segment.word_terms[:, words])
-    holds = np.zeros(segment.rows, bool)
-    holds[rows[ranges(starts[terms], starts[terms + 1])]] = True
-    documents: Bools = np.logical_or.reduceat(holds, segment.first_rows[:-1])
-    return documents
+def _with_terms(snapshot: Snapshot, placed: Placed, terms: Array) -> Bools:
+    """Which of a segment's documents have one of these terms."""
+    (starts, rows, _), owners = placed.segment.postings, snapshot.layout.owners[placed.rows]
+    holds = np.zeros(snapshot.numbered, bool)
+    holds[owners.take(rows[ranges(starts[terms], starts[terms + 1])])] = True
+    return holds[placed.documents]
 
 
 @inlined

@@ -1,9 +1,7 @@
 """The stretch of a passage that best shows why it is a hit."""
 
 import re
-from collections import Counter
-from collections.abc import Iterable, Mapping
-from itertools import chain, compress
+from itertools import cycle
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,16 +9,18 @@ import numpy as np
 from nearword.arrays import Floats, Ints
 from nearword.core.jit import inlined, kernel
 from nearword.core.lanes import prefetch_row
+from nearword.core.strings import StringTable
 from nearword.retrieval.query import Query
 from nearword.store.model import Model
-from nearword.text.analyzer import Analyzer
+from nearword.store.segment import Segment
 from nearword.text.bags import AHEAD
-from nearword.text.words import locate_words, split_runs
+from nearword.text.words import Runs
 
 CHARACTERS = 240
 NEAR_ENOUGH = 0.5  # the cosine at which a word counts as related to one of the query's
 _MOST_RELATED = 4
 _SPACE = re.compile(r"\s+")
+_Match = tuple[int, int, int]  # a word's start, its end and its term
 
 
 class Mark(NamedTuple):
@@ -39,19 +39,16 @@ class Snippet(NamedTuple):
     offset: int  # in the passage, of the first mark
 
 
-def make_snippet(passage: str, query: Query, analyzer: Analyzer, model: Model | None) -> Snippet:
+def make_snippet(passage: str, segment: Segment, query: Query, model: Model | None) -> Snippet:
     """The best stretch, with the query's words marked and, given a model, related words."""
-    runs = dict.fromkeys(split_runs(passage))
-    run_terms = list(analyzer.run_terms(runs))
-    worth = dict(zip(query.terms, (query.idf + 1).tolist(), strict=True))
-    related = _related(chain(*run_terms), query.terms, model) if model else {}
+    runs, asked = Runs(passage), segment.terms.find(query.terms).tolist()
+    held = segment.terms_of(runs.words).ravel().tolist()
+    worth = dict(zip(asked, (query.idf + 1).tolist(), strict=True))
+    worth.pop(-1, None)
+    related = _related({*held} - {-1, *asked}, segment.terms, query.terms, model) if model else {}
     worth |= related
-    marked = compress(runs, map(set(worth).intersection, run_terms))
-    found = [
-        (a, b, terms[-1])
-        for word, a, b in locate_words(passage, marked)
-        if (terms := [term for term in analyzer.word_terms(word) if term in worth])
-    ]
+    marked = {word: term for word, term in zip(cycle(runs.words), held) if term in worth}
+    found = [(start, end, marked[word]) for word, start, end in runs.locate(marked.keys())]
     inside = _best_window(found, worth)
     first, last = (inside[0][0], max(end for _, end, _ in inside)) if inside else (0, 0)
     start, end = _widened(passage, first, last)
@@ -70,12 +67,15 @@ def make_snippet(passage: str, query: Query, analyzer: Analyzer, model: Model | 
     return Snippet(text, marks, first)
 
 
-def _related(held: Iterable[str], asked: list[str], model: Model) -> dict[str, float]:
-    """The terms that are nearest to one of the query's, with their cosines."""
-    terms = list(dict.fromkeys(chain(asked, held)))
-    cosines = _nearness(model.vectors, model.entries.find(terms), len(asked))
+def _related(
+    held: set[int], table: StringTable, asked: list[str], model: Model
+) -> dict[int, float]:
+    """Those `held` terms of a table that are nearest to one of the query's, with their cosines."""
+    terms = np.fromiter(held, np.int64)
+    entries = model.entries.find(asked + table.take(terms))
+    cosines = _nearness(model.vectors, entries, len(asked))[len(asked) :]
     best = np.argsort(-cosines, kind="stable")[:_MOST_RELATED].tolist()
-    return {terms[at]: float(cosines[at]) for at in best if cosines[at] >= NEAR_ENOUGH}
+    return {int(terms[at]): float(cosines[at]) for at in best if cosines[at] >= NEAR_ENOUGH}
 
 
 @kernel
@@ -101,11 +101,9 @@ def _dot(one: Floats, other: Floats) -> Any:
     return total
 
 
-def _best_window(
-    found: list[tuple[int, int, str]], worth: Mapping[str, float]
-) -> list[tuple[int, int, str]]:
+def _best_window(found: list[_Match], worth: dict[int, float]) -> list[_Match]:
     """The run of matches, within one snippet's length, whose distinct terms are worth most."""
-    held: Counter[str] = Counter()
+    held = dict.fromkeys(worth, 0)
     best, best_score, score, first = slice(0, 0), 0.0, 0.0, 0
     for last, (_, end, term) in enumerate(found):
         score += 0.01 if held[term] else worth[term]

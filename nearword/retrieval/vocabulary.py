@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from nearword.arrays import Array, Bools, Bytes, Ints, unit
+from nearword.arrays import Array, Bools, Bytes, Ints, greatest, unit
 from nearword.core.jit import kernel
 from nearword.core.strings import intern
 from nearword.embeddings.phrases import JOINER
@@ -50,9 +50,9 @@ class Vocabulary:
             alike = np.flatnonzero(np.bitwise_count(typed & ~letters) <= most)
             alike = alike[np.bitwise_count(letters[alike] & ~typed) <= most]
             alike = alike[counts[alike] > 0]
-            words = {at: segment.words.string(at) for at in alike.tolist()}
+            words = segment.words.take(alike)
             found = process.extract(word, words, scorer=OSA.distance, score_cutoff=most, limit=None)
-            near.update({(slips, other): int(counts[at]) for other, slips, at in found})
+            near.update({(slips, other): int(counts[alike[at]]) for other, slips, at in found})
         return min(near, key=lambda each: (each[0], -near[each], each[1]))[1] if near else None
 
     def completions(self, prefix: str) -> list[str]:
@@ -60,8 +60,8 @@ class Vocabulary:
         found: Counter[str] = Counter()
         for segment, counts in self._counts.items():
             words = segment.words.starting_with(prefix)
-            for word in words[np.argsort(-counts[words])[: 2 * _MOST_COMPLETIONS]]:
-                found[segment.words.string(word)] += int(counts[word])
+            words = words[greatest(counts[words], 2 * _MOST_COMPLETIONS)]
+            found.update(dict(zip(segment.words.take(words), counts[words].tolist(), strict=True)))
         by_terms: dict[tuple[str, ...], str] = {}
         for spelling, _ in (+found).most_common():
             by_terms.setdefault(self._analyzer.word_terms(spelling), spelling)
@@ -86,7 +86,7 @@ class Vocabulary:
         directions = model.memo.get(unit, unit, model.vectors)
         cosines = directions @ unit(directions[asked].sum(axis=0))
         others = np.setdiff1d(np.flatnonzero(self._is_here), asked, assume_unique=True)
-        best = others[np.argsort(-cosines[others])[:k]]
+        best = others[greatest(cosines[others], k)]
         return [Neighbour(self._spelling(entry), float(cosines[entry])) for entry in best]
 
     def vectors(self) -> WordVectors:

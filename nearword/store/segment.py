@@ -152,6 +152,11 @@ class Segment:
         """`word_terms`, turned round."""
         return Spellings(*_by_term(self.word_terms, self.terms.size))
 
+    def terms_of(self, words: list[str]) -> Array:
+        """For each language and each of these words, a term, or -1."""
+        found = self.words.find(words)
+        return np.where(found < 0, -1, self.word_terms.take(found, axis=1))
+
     def term_reader(
         self, numbers: Array, kept: Bools | None = None
     ) -> Callable[[slice], tuple[Ids, Ints]]:

@@ -1,9 +1,9 @@
 """From words to terms. An index stores its analyzer whole, so searches take no options for it."""
 
 import threading
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
-from itertools import chain, islice
+from itertools import chain
 from typing import Any
 
 import msgspec
@@ -50,13 +50,6 @@ class Analyzer(msgspec.Struct, frozen=True, dict=True):
         """A word's distinct terms in all of the languages; none for a stop word."""
         return self._known_words[word]
 
-    def run_terms(self, runs: Collection[bytes]) -> Iterator[tuple[str, ...]]:
-        """The terms of all the words in each of these `split_runs`."""
-        known = self._known_runs
-        new = [run for run in runs if run not in known and run.isascii()]  # each is one word
-        known.keep(new, self._of_words(b" ".join(new).decode().split()))
-        return map(known.__getitem__, runs)
-
     def query_terms(self, text: str) -> list[str]:
         """A query's terms in order. A word that the languages stem differently gives each stem."""
         if len(self.languages) == 1:
@@ -69,20 +62,17 @@ class Analyzer(msgspec.Struct, frozen=True, dict=True):
             words = [word for word in words if word not in stops]
         return list(chain.from_iterable(map(self.word_terms, words)))
 
-    def _of_words(self, words: list[str]) -> list[tuple[str, ...]]:
-        """Each word's `word_terms`. The stemmer is far quicker on many words than on each."""
-        by_language = [self.terms(words, language) for language in range(len(self.languages))]
-        if len(by_language) == 1:
-            return [(term,) if term else () for term in by_language[0]]
-        return [tuple(filter(None, dict.fromkeys(own))) for own in zip(*by_language, strict=True)]
+    def _analyse(self, word: str) -> Iterable[str]:
+        terms = [self.terms([word], language)[0] for language in range(len(self.languages))]
+        return filter(None, dict.fromkeys(terms))
 
     @cached_property
     def _known_words(self) -> "_Known":
-        return _Known(lambda word: self._of_words([word])[0])
+        return _Known(self._analyse)
 
     @cached_property
     def _known_runs(self) -> "_Known":
-        return _Known(lambda run: chain(*self._of_words(split_words(run.decode()))))
+        return _Known(lambda run: chain(*map(self._analyse, split_words(run.decode()))))
 
     def row_languages(self, words: StringTable, tokens: Ids, starts: Ints, owners: Array) -> Array:
         """For each row, the language with the most stop words in the document that owns it."""
@@ -107,14 +97,11 @@ class _Known(dict[Any, tuple[str, ...]]):
 
     def __missing__(self, piece: Any) -> tuple[str, ...]:
         terms = tuple(self._analyse(piece))
-        self.keep([piece], [terms])
-        return terms
-
-    def keep(self, pieces: list[Any], terms: list[tuple[str, ...]]) -> None:
         if len(self) >= _MOST_KNOWN:
             self.clear()
-        pairs = islice(zip(pieces, terms, strict=True), _MOST_KNOWN)
-        self.update(pair for pair in pairs if len(pair[0]) <= _LONGEST_KNOWN)
+        if len(piece) <= _LONGEST_KNOWN:
+            self[piece] = terms
+        return terms
 
 
 def _stemmer(code: str) -> Any:

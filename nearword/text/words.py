@@ -1,14 +1,15 @@
 """What a word is. Documents, queries and snippets all go by this one rule."""
 
 import unicodedata
-from collections.abc import Iterable, Iterator
-from functools import cache
-from itertools import accumulate, compress
+from collections.abc import Iterator, Set
+from functools import cache, lru_cache
+from itertools import chain, filterfalse
 from typing import Any
 
 # Every ASCII character but a letter or a digit ends a word, so text can be cut there first.
 _ASCII_FOLDS = bytes(ord(c.lower() if c.isalnum() else " ") for c in map(chr, range(128)))
 _ASCII_FOLDS += bytes(range(128, 256))
+_LONGEST_COMMON = 24  # characters, in a run that is likely to be met again
 _PLAIN_BELOW = "\u0530"  # Latin, Greek and Cyrillic letters, which need only folding
 _UNSPACED = "".join(
     rf"\p{{scx={script}}}" for script in ("Han", "Hiragana", "Katakana", "Hangul")
@@ -40,26 +41,47 @@ def split_words(text: str) -> list[str]:
     return words
 
 
+_split_common = lru_cache(2**15)(split_words)
+
+
 def split_runs(text: str) -> list[bytes]:
     """The stretches between ASCII spaces and punctuation, as UTF-8. Each has whole words."""
     return _folded(text).split()
 
 
-def locate_words(text: str, runs: Iterable[bytes]) -> Iterator[tuple[str, int, int]]:
-    """The words of some of a text's `split_runs`, in order, with their starts and ends there."""
-    pieces, wanted = _folded(text).decode().split(" "), {run.decode() for run in runs}
-    placed = enumerate(zip(pieces, accumulate(map(len, pieces)), strict=True))
-    for spaces, (piece, length) in compress(placed, map(wanted.__contains__, pieces)):
-        start, end = spaces + length - len(piece), spaces + length
-        written = text[start:end]
-        if written.isascii():
-            yield written.lower(), start, end
-            continue
-        lower, at = written.lower(), 0
-        for word in split_words(written):
-            found = lower.find(word, at) if len(lower) == len(written) else -1
+class Runs:
+    """A text as its `split_runs`. An ASCII run is a word already, so few need splitting."""
+
+    def __init__(self, text: str) -> None:
+        self._folded = f" {_folded(text).decode()} "
+        runs = self._folded.split(" ")
+        self._others = {
+            run: (_split_common if len(run) <= _LONGEST_COMMON else split_words)(run)
+            for run in filterfalse(str.isascii, runs)
+        }
+        self.words = [*filter(str.isascii, filter(None, runs)), *chain(*self._others.values())]
+
+    def locate(self, words: Set[str]) -> Iterator[tuple[str, int, int]]:
+        """Each of these words wherever the text has it, in order, with its start and end."""
+        runs = [word for word in words if word.isascii()]
+        runs += (run for run, own in self._others.items() if not words.isdisjoint(own))
+        for start, run in sorted((at, each) for each in runs for at in self._starts(each)):
+            if run.isascii():
+                yield run, start, start + len(run)
+            else:
+                yield from (each for each in self._within(run, start) if each[0] in words)
+
+    def _starts(self, run: str) -> Iterator[int]:
+        start = -1
+        while (start := self._folded.find(f" {run} ", start + 1)) >= 0:
+            yield start
+
+    def _within(self, run: str, start: int) -> Iterator[tuple[str, int, int]]:
+        lower, at = run.lower(), 0
+        for word in self._others[run]:
+            found = lower.find(word, at) if len(lower) == len(run) else -1
             if found < 0:  # normalising changed its spelling, so the whole run stands for it
-                yield word, start, end
+                yield word, start, start + len(run)
             else:
                 at = found
                 yield word, start + at, start + at + len(word)

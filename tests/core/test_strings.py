@@ -16,6 +16,7 @@ def test_a_table_answers_as_a_dict_does(strings, asked, prefix):
     assert table.find(asked).tolist() == [expected.get(string, -1) for string in asked]
     begun = [number for string, number in expected.items() if string.startswith(prefix[:2])]
     assert table.starting_with(prefix[:2]).tolist() == begun
+    assert table.take(numbers.astype(int)) == strings
 
 
 @given(st.lists(st.lists(WORDS, unique=True), max_size=4))

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from nearword.text.analyzer import Analyzer
 from nearword.text.tokeniser import tokenise
-from nearword.text.words import locate_words, split_runs, split_words
+from nearword.text.words import Runs, split_words
 
 TRICKY = st.text(st.sampled_from("aZ9 _-'=<\u0338\u0301éßﬁİ北京ภา\u00ad\u200b—½\0\n😀"))
 
@@ -58,12 +58,16 @@ def test_a_vocabulary_may_outgrow_its_first_table():
 
 @given(st.one_of(TRICKY, st.text()))
 def test_located_words_are_the_same_words(text):
-    assert [word for word, _, _ in locate_words(text, split_runs(text))] == split_words(text)
+    runs, words = Runs(text), split_words(text)
+    assert set(runs.words) == set(words)
+    for wanted in (set(words), {*words[::3], "absent"}):
+        assert [word for word, _, _ in runs.locate(wanted)] == [w for w in words if w in wanted]
 
 
 def test_words_are_located_in_the_text_as_written():
     text = "Die Straße—ein “Café” 北京"
-    found = {word: text[start:end] for word, start, end in locate_words(text, split_runs(text))}
+    located = Runs(text).locate({"strasse", "café", "京", "北京"})
+    found = {word: text[start:end] for word, start, end in located}
     assert (found["café"], found["京"], found["北京"]) == ("Café", "京", "北京")
     assert "Straße" in found["strasse"]
 
