@@ -43,6 +43,11 @@ def unit(vectors: Array) -> Floats:
     return scaled
 
 
+def native(value: Any) -> Any:
+    """A NumPy scalar as Python's own kind, and anything else as it is."""
+    return value.item() if isinstance(value, np.generic) else value
+
+
 def read_only(array: Array) -> Array:
     """A view that looks like a mapped array, so that one compiled kernel serves both kinds."""
     view = array.view()

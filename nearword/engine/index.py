@@ -10,7 +10,7 @@ import numpy as np
 import Stemmer
 
 from nearword.embeddings.options import TrainingOptions
-from nearword.engine.inputs import Record, Source, as_documents, as_paths, listed
+from nearword.engine.inputs import Record, Source, as_documents, as_id, as_paths, listed, several
 from nearword.engine.reader import Reader
 from nearword.errors import InputError, StoreError, UsageError
 from nearword.indexer.columns import Encode
@@ -111,10 +111,9 @@ class Index(Reader):
         """Delete some documents and add others, in one commit. It never stops to train."""
         from nearword.indexer.sync import Changes
 
-        if isinstance(delete, str):
-            raise UsageError(f"give a list of ids, as in [{delete!r}]")
+        ids = [as_id(id) for id in several(delete, "ids")]
         with self._writing() as writer:
-            numbers = np.unique(writer.state.find([str(id) for id in delete]))
+            numbers = np.unique(writer.state.find(ids))
             writer.delete(numbers[numbers >= 0])
             added, replaced = writer.add(as_documents(add, after=writer.state))
             if not self._directory.manifest():  # this first change is the index's build
@@ -251,7 +250,8 @@ class Index(Reader):
         from nearword.indexer.writer import Writer, run_here
 
         known, directory = self._setting().snapshot, self._directory
-        run_options = {name: options[name] for name in RUN_OPTIONS if options.get(name) is not None}
+        given = normalised(options)
+        run_options = {name: given[name] for name in RUN_OPTIONS if name in given}
         encoder = options.get("encoder") if callable(options.get("encoder")) else self._encoder
         if "device" in run_options:
             from nearword.embeddings.training import check_device

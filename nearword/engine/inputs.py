@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from msgspec.structs import replace
 
@@ -13,6 +13,7 @@ from nearword.text.documents import Document
 if TYPE_CHECKING:
     from nearword.text.sources import ReadOptions
 
+Value = TypeVar("Value")
 Source = str | os.PathLike[str]
 Record = Mapping[str, Any] | str | Document
 
@@ -20,6 +21,22 @@ Record = Mapping[str, Any] | str | Document
 def listed(names: Sequence[Any]) -> tuple[Any, ...]:
     """Several names, where one alone may stand for a list of one."""
     return (names,) if isinstance(names, str) else tuple(names)
+
+
+def several(values: Iterable[Value], what: str) -> Iterable[Value]:
+    """`values`, unless going through them would give letters, keys or the names of columns."""
+    if hasattr(values, "columns"):
+        raise UsageError(f"give a list of {what}, not a table. Take a column, or its rows as dicts")
+    if isinstance(values, str | bytes | Mapping) or not isinstance(values, Iterable):
+        raise UsageError(f"give a list of {what}, not one {type(values).__name__}")
+    return values
+
+
+def as_id(id: object) -> str:
+    """An id as it is stored. A hit or a document would silently match nothing."""
+    if hasattr(id, "id"):
+        raise UsageError(f"give an id, not a {type(id).__name__}")
+    return str(id)
 
 
 def as_paths(source: Any) -> list[Source]:
@@ -36,10 +53,8 @@ def as_documents(
     """The records as documents. One with no id is numbered, but never as one in `after` is."""
     from nearword.text.sources import ReadOptions, to_document
 
-    if isinstance(records, str | bytes | Mapping) or not isinstance(records, Iterable):
-        raise UsageError(f"give a list of records, not one {type(records).__name__}")
     reading, spare = reading or ReadOptions(), 0
-    for position, record in enumerate(records):
+    for position, record in enumerate(several(records, "records")):
         document = to_document(record, position, reading)
         if after and after.segments and document.id == str(position):
             spare = max(spare + 1, after.numbered)

@@ -11,6 +11,7 @@ import numpy as np
 
 from nearword.arrays import Bools, Floats
 from nearword.core.threads import blocks, map_threads, thread_count
+from nearword.engine.inputs import as_id, several
 from nearword.errors import UnknownDocumentError, UsageError
 from nearword.indexer.averages import Averages
 from nearword.indexer.columns import NotPreparedError, model_of
@@ -87,9 +88,7 @@ class Reader(ABC):
         threads: int | None = None,
     ) -> list[Hits]:
         """The hits for each query, found on all cores unless `threads` says otherwise."""
-        if isinstance(queries, str):
-            raise UsageError("search_many takes a list of queries; for one, call search")
-        setting, texts = self._setting(), list(queries)
+        setting, texts = self._setting(), list(several(queries, "queries"))
         for text in texts:
             check_text(text)
         _check_k(k)
@@ -107,7 +106,7 @@ class Reader(ABC):
         check_text(query)
         _check_k(k)
         search, found = setting.search(query), []
-        for ranker in (resolve(setting.snapshot, each) for each in rankers):
+        for ranker in (resolve(setting.snapshot, each) for each in several(rankers, "rankers")):
             with _naming_remedy(ranker):
                 ranking = search.top(ranker.bind(search), k, setting.scope)
             found.append(Hits(setting, query, ranker, ranking))
@@ -118,7 +117,7 @@ class Reader(ABC):
         return _fetch(self._setting(), id)
 
     def __contains__(self, id: object) -> bool:
-        return _number(self._setting(), str(id)) >= 0
+        return _number(self._setting(), as_id(id)) >= 0
 
     def __len__(self) -> int:
         setting = self._setting()
@@ -270,7 +269,7 @@ def _number(setting: Setting, id: str) -> int:
 
 
 def _fetch(setting: Setting, id: str) -> Document:
-    number = _number(setting, str(id))
+    number = _number(setting, as_id(id))
     if number < 0:
         raise UnknownDocumentError(f"no document has the id {id!r}")
     return setting.snapshot.document(number)

@@ -1,10 +1,12 @@
 """How to build an index."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, fields
+from os import PathLike
 from pathlib import Path
 from typing import Any, Self
 
+from nearword.arrays import native
 from nearword.embeddings.options import TrainingOptions, flag
 from nearword.errors import UsageError
 from nearword.store.manifest import Manifest
@@ -18,6 +20,13 @@ RUN_OPTIONS = ("threads", "device")  # they say how to work, so the index does n
 _TRAINING = [each.name for each in fields(TrainingOptions)]
 _NEED_MODEL = sorted({*_TRAINING, "vectors"} - {"model", "threads", "seed"})
 _LEARNING = {*_TRAINING} - {"threads", "seed", "min_count", "phrases"}
+_KINDS: dict[str, tuple[Any, str]] = {
+    "language": (str, "a string such as 'de,en'"),
+    "vectors": (str | PathLike, "a path"),
+    "encoder": ((str, PathLike, Callable), "a model's name or folder, or a function"),
+    "shards": (int, "a whole number"),
+    **dict.fromkeys(("stem", "refine", "passages"), (bool, "true or false")),
+}
 
 
 @dataclass(frozen=True)
@@ -70,13 +79,16 @@ class IndexOptions:
 
 def normalised(options: Mapping[str, Any]) -> dict[str, Any]:
     """The options that were given, in the form that the manifest keeps."""
-    chosen = {name: value for name, value in options.items() if value is not None}
+    chosen = {name: native(value) for name, value in options.items() if value is not None}
+    for name, (kind, wanted) in _KINDS.items():
+        if name in chosen and not isinstance(chosen[name], kind):
+            raise UsageError(f"{flag(name)} must be {wanted}, not {chosen[name]!r}")
     if "language" in chosen:
         chosen["language"] = ",".join(parse_languages(chosen["language"]))
     if "vectors" in chosen:
         chosen["vectors"] = str(Path(chosen["vectors"]).absolute())
-    if callable(chosen.get("encoder")):
-        chosen["encoder"] = OWN_ENCODER
+    if "encoder" in chosen:
+        chosen["encoder"] = OWN_ENCODER if callable(chosen["encoder"]) else str(chosen["encoder"])
     return chosen
 
 

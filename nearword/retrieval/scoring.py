@@ -13,7 +13,7 @@ from typing import Any, ClassVar, NamedTuple, TypeVar, get_type_hints
 import msgspec
 import numpy as np
 
-from nearword.arrays import Array, Bools, Floats, Ids, Ints, read_only
+from nearword.arrays import Array, Bools, Floats, Ids, Ints, native, read_only
 from nearword.errors import UsageError
 from nearword.indexer.columns import Encode, Executor, Need
 from nearword.retrieval.filters import Filter, allowed_rows
@@ -67,8 +67,7 @@ class Ranker(ABC):
         for name, kind in _parameters(type(self)).items():
             value = getattr(self, name)
             try:
-                plain = value.item() if isinstance(value, np.generic) else value
-                object.__setattr__(self, name, msgspec.convert(plain, kind))
+                object.__setattr__(self, name, msgspec.convert(native(value), kind))
             except msgspec.ValidationError as error:
                 raise UsageError(f"{self.name}: {name}={value!r} will not do. {error}") from None
 

@@ -3,7 +3,6 @@
 import math
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from datetime import date
 from typing import Any
 
 import numpy as np
@@ -12,6 +11,7 @@ from nearword.errors import UsageError
 from nearword.retrieval.fields import COMPARISONS, OneOf, Within, measures, number_of, period_of
 from nearword.retrieval.filters import All, Filter, Not, all_of, any_of
 from nearword.store.snapshot import Snapshot
+from nearword.text.readers.records import plain
 
 Where = Mapping[str, Any] | str | Sequence[str]
 
@@ -95,8 +95,8 @@ def _ranges(where: Filter) -> Iterator[Within]:
 
 def _from_value(name: str, value: Any) -> Filter:
     if not isinstance(value, Mapping):
-        many = isinstance(value, list | tuple | set | frozenset | np.ndarray)
-        return OneOf.of(name, [_plain(name, each) for each in (value if many else [value])])
+        values = value if _is_many(value) else [value]
+        return OneOf.of(name, [_plain(name, each) for each in values])
     parts: list[Filter] = []
     bounds = []
     for key, operand in value.items():
@@ -114,14 +114,16 @@ def _from_value(name: str, value: Any) -> Filter:
 
 
 def _plain(name: str, value: Any) -> Any:
-    value = value.item() if isinstance(value, np.generic) else value
-    if value is None or (isinstance(value, float) and math.isnan(value)):
-        raise _null(name)
-    if isinstance(value, date):
-        return value.isoformat()
-    if isinstance(value, Iterable) and not isinstance(value, str):
+    """A value as a document's field would have stored it."""
+    if _is_many(value):
         raise UsageError(f"{value!r} cannot be a value of {name!r}; give text, a number or a date")
-    return value if isinstance(value, str | int | float) else str(value)
+    if (stored := plain(value)) is None:
+        raise _null(name)
+    return stored
+
+
+def _is_many(value: Any) -> bool:
+    return isinstance(value, Iterable) and not isinstance(value, str | bytes)
 
 
 def _within(name: str, bounds: list[tuple[str, str]]) -> Filter:

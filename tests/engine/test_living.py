@@ -1,6 +1,7 @@
 """Adding, replacing and deleting."""
 
 import numpy as np
+import pyarrow
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -126,14 +127,30 @@ def test_build_refuses_to_overwrite_unless_told(tmp_path):
 
 
 def test_one_record_or_one_id_is_not_taken_for_a_list():
-    index = Index.build(["a b"], model="none")
+    index = Index.build(["a b heat"], model="none")
     for change in (
         lambda: index.add({"id": "x", "text": "y"}),
         lambda: index.add("xy"),
+        lambda: index.add(pyarrow.table({"text": ["y"]})),
         lambda: index.delete("0"),
+        lambda: index.delete(index.search("heat")),
+        lambda: index.search_many({"topic": "b"}),
     ):
-        with pytest.raises(UsageError):
+        with pytest.raises(UsageError, match=r"give (a list of|an id)"):
             change()
+
+
+def test_options_may_be_numpy_numbers(tmp_path):
+    options = {"dim": np.int64(16), "rate": np.float32(0.25), "threads": np.int64(1)}
+    Index.build(["heat shields " * 9] * 2, tmp_path, **options)
+    kept = Index.open(tmp_path).info()["options"]
+    assert (kept["dim"], kept["rate"]) == (16, 0.25)
+
+
+@pytest.mark.parametrize("option", [{"stem": "no"}, {"language": ["de", "en"]}, {"shards": "2"}])
+def test_an_option_of_the_wrong_type_is_refused(option):
+    with pytest.raises(UsageError, match=f"--{next(iter(option))} must be"):
+        Index.build(["heat"], **option)
 
 
 def test_the_same_input_and_seed_give_the_same_files(tmp_path):

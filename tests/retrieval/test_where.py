@@ -1,5 +1,7 @@
+import enum
 from datetime import date
 
+import numpy as np
 import pytest
 
 from nearword import Index, UsageError
@@ -73,3 +75,14 @@ def test_filters(index, where, ids):
 def test_a_doubtful_filter_is_an_error(index, where, message):
     with pytest.raises(UsageError, match=message):
         index.search("word", where=where)
+
+
+class Tier(enum.Enum):
+    GOLD = "gold"
+
+
+@pytest.mark.parametrize("value", [Tier.GOLD, np.datetime64("2024-05-31T12", "ns"), b"raw"])
+def test_a_value_finds_the_document_that_was_given_it(value):
+    index = Index.build([{"text": "heat", "tag": value}, {"text": "heat"}], model="none")
+    assert index.search("heat", where={"tag": value}).ids == ["0"]
+    assert index.search("heat", where={"tag": {value: 1}.keys()}).ids == ["0"]
