@@ -69,7 +69,7 @@ def write_segments(
     if analyzer is None:
         return Written([], None)
     names, batches = [], _batches(documents)
-    backlog = 4 if thread_count(threads) > 1 else 0
+    backlog = 8 if thread_count(threads) > 1 else 0
     with (
         progress.task("Reading documents") as advance,
         _Helper(backlog) as scanner,
@@ -147,6 +147,8 @@ class _Builder:
         self._spans: list[int] = []
 
     def add(self, documents: list[Document], size: int) -> None:
+        # Packing comes first, as it leaves each text's UTF-8 for `encode` to copy.
+        self._packer.run(self._stored.compress, self._stored.add(documents))
         texts: list[bytes] = []
         for document in documents:
             if document.id in self._places:
@@ -161,7 +163,6 @@ class _Builder:
                 self._spans += start, end
             self._row_counts.append(len(spans))
         self._cuts.append(self._scanner.run(self._tokeniser.cut, texts))
-        self._packer.run(self._stored.compress, self._stored.add(documents))
         while self._cuts and self._cuts[0].done():
             self._learn(self._cuts.popleft().result())
         self.size += size

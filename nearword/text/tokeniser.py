@@ -54,12 +54,8 @@ class Tokeniser:
     def cut(self, texts: Sequence[bytes]) -> Cut:
         """The first step of `add`."""
         text = np.frombuffer(bytearray(b" ").join([*texts, bytes(PADDING)]), np.uint8)
-        edges = np.empty(len(text) + 1, np.uint32)
-        edges = edges[: _fold_and_cut(text, edges)]
-        ends = np.cumsum([len(each) + 1 for each in texts], dtype=np.uint32)
-        return Cut(
-            self._runs.add(text, edges), np.searchsorted(edges, ends) // 2, self._runs.table()
-        )
+        edges, ends = _fold_and_cut(text, np.fromiter(map(len, texts), np.int64, len(texts)))
+        return Cut(self._runs.add(text, edges), ends, self._runs.table())
 
     def learn(self, cut: Cut) -> None:
         """The second step, and the only one that holds the GIL: find the words of new runs."""
@@ -97,8 +93,8 @@ def tokenise(texts: Iterable[str]) -> TokenStream:
 
 
 @kernel
-def _fold_and_cut(text: Bytes, edges: Ids) -> int:
-    """Lower-case ASCII in place, and list where each run starts and ends."""
+def _fold_and_cut(text: Bytes, sizes: Ints) -> tuple[Ids, Ints]:
+    """Lower-case ASCII in place. Returns the runs' starts and ends, and where each row's stop."""
     for at in range(len(text)):
         byte = text[at]
         lower = np.uint8(byte | 32)
@@ -109,12 +105,21 @@ def _fold_and_cut(text: Bytes, edges: Ids) -> int:
         for at in ones(equalling(text, first, 0xE2), first):
             if text[at + 1] == 0x80 and 0x90 <= text[at + 2] <= 0xA7:
                 text[at] = text[at + 1] = text[at + 2] = 0
-    count, inside = 0, False
-    for at in range(len(text)):
-        edges[np.uint64(count)] = at
-        count += inside != (text[at] != 0)
-        inside = text[at] != 0
-    return count
+    edges, ends = np.empty(len(text) + 1, np.uint32), np.empty_like(sizes)
+    count, gap_before = 0, 1
+    for first in range(0, len(text), STRIDE):
+        gaps = equalling(text, first, 0)
+        for at in ones(gaps ^ (gaps << 1 | gap_before), first):
+            edges[np.uint64(count)] = at
+            count += 1
+        gap_before = gaps >> STRIDE - 1 & 1
+    runs = end = 0
+    for row, size in enumerate(sizes):
+        end += size + 1
+        while runs < count // 2 and edges[2 * runs] < end:
+            runs += 1
+        ends[row] = runs
+    return edges[: 2 * runs], ends
 
 
 @kernel
