@@ -127,6 +127,8 @@ class _Paths(NamedTuple):
     starts: Ints
     nodes: Ids
     turns: Bytes
+    crown: int = 0  # nodes from this one on are `shift` rows further down
+    shift: int = 0
 
 
 class Hierarchical(_Paths, _Logistic):
@@ -141,7 +143,8 @@ class Hierarchical(_Paths, _Logistic):
         start = self.starts[word]
         count: int = self.starts[word + 1] - start
         for j in range(count):
-            targets.rows[j], targets.labels[j] = self.nodes[start + j], self.turns[start + j]
+            node, targets.labels[j] = self.nodes[start + j], self.turns[start + j]
+            targets.rows[j] = node + self.shift * (node >= self.crown)
         return count
 
 

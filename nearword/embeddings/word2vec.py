@@ -9,7 +9,8 @@ from nearword.arrays import Array, Floats, Ids, Ints, read_only
 from nearword.core.jit import inlined, kernel
 from nearword.core.lanes import WIDTH, aligned_zeros, load, prefetch_row, splat, store
 from nearword.core.random import State, advance, below, seeded, uniform
-from nearword.embeddings.losses import Loss, make_loss
+from nearword.embeddings.crowns import Crowns
+from nearword.embeddings.losses import Hierarchical, Loss, make_loss
 from nearword.embeddings.options import TrainingOptions
 from nearword.embeddings.schedule import Job, check_finite, run_epochs, training_threads
 from nearword.embeddings.step import Scratch, make_scratch, step
@@ -64,6 +65,10 @@ def train_word2vec(stream: TokenStream, options: TrainingOptions) -> Weights:
         longest = min(50_000, 1 + 10**7 // (1 + model.loss.most_targets))
         job_size = min(max(size // 16, 1000), longest)
         threads, work = training_threads(size, options), partial(train_stretch, model, stream)
+        if threads > 1 and isinstance(model.loss, Hierarchical):
+            crowns = Crowns(model.loss, model.outputs, threads, job_size)
+            model = model._replace(outputs=crowns.outputs)
+            work = partial(_train_crowned, crowns, model, stream)
         losses = run_epochs(work, size, job_size, threads, model.loss, options)
         reproducible = threads == 1
     check_finite(options, model.vectors, model.outputs)
@@ -103,6 +108,11 @@ def train_stretch(model: Word2Vec, stream: TokenStream, job: Job) -> Array:
     scratch = make_scratch(model.loss, 2 * model.window)
     _train(model, stretch, scratch)
     return scratch.tally
+
+
+def _train_crowned(crowns: Crowns, model: Word2Vec, stream: TokenStream, job: Job) -> Array:
+    with crowns.lend() as loss:
+        return train_stretch(model._replace(loss=loss), stream, job)
 
 
 @kernel
