@@ -15,8 +15,8 @@ from nearword.eval.measures import (
     Measures,
     parse_measures,
 )
-from nearword.eval.qrels import Qrels, read_qrels
-from nearword.eval.runs import Run, RunFile, Scores, check_scores, ranks_of
+from nearword.eval.qrels import Qrels, checked_qrels, read_qrels
+from nearword.eval.runs import Run, RunFile, Scores, checked_scores, ranks_of
 from nearword.progress import log
 from nearword.text.files import place
 
@@ -52,8 +52,7 @@ class Assessor:
     """The judgments of the topics that a run or a topics file has, under either side's ids."""
 
     def __init__(self, qrels: Qrels | str | Path, topics: Collection[str], source: str) -> None:
-        if not isinstance(qrels, Mapping):
-            qrels = read_qrels(qrels)
+        qrels = checked_qrels(qrels) if isinstance(qrels, Mapping) else read_qrels(qrels)
         if not qrels:
             raise InputError("there are no judgments. Give at least one judged topic.")
         self.topics = list(qrels)
@@ -110,9 +109,8 @@ def evaluate(
     """
     measures = parse_measures(measures)
     if isinstance(run, Mapping):
-        for topic, scores in run.items():
-            check_scores(topic, scores)
-        source, run = "the run", {topic: by_trec_id(scores) for topic, scores in run.items()}
+        source = "the run"
+        run = {str(topic): by_trec_id(checked_scores(hits, topic)) for topic, hits in run.items()}
     else:
         source, run = place(run), RunFile(run)
     written_as = {topic: topic for topic in run}
@@ -121,7 +119,7 @@ def evaluate(
     assessor = Assessor(qrels, written_as, source)
     judged_as = {written_as[asked]: topic for topic, asked in assessor.asked_as.items()}
     judged: dict[str, JudgedRanking] = {}
-    scores = {}
+    scores: Scores = {}
     for topic, scores in run.items():
         if skip_own_id and (own := trec_id(topic)) in scores:
             scores = {id: score for id, score in scores.items() if id != own}

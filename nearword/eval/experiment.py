@@ -252,7 +252,8 @@ def _search(
 
 
 def _queries(topics: Topics | str | Path) -> Topics:
-    queries = topics if isinstance(topics, Mapping) else read_topics(topics)
+    given = topics if isinstance(topics, Mapping) else read_topics(topics)
+    queries = {str(topic): query for topic, query in given.items()}
     for topic, query in queries.items():
         if len(query) > limits.QUERY_CHARACTERS:
             raise InputError(

@@ -2,8 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Mapping
-from typing import TypeVar
+from collections.abc import Callable, Collection, Mapping
+from typing import Any, TypeVar
 from urllib.parse import quote
 
 from nearword.errors import InputError
@@ -37,6 +37,17 @@ def by_trec_id(values: Mapping[str, Value]) -> Mapping[str, Value]:
     """The same values under the `trec_ids` of their keys."""
     ids = trec_ids(values)
     return values if ids is values else dict(zip(ids, values.values(), strict=True))
+
+
+def by_id(values: Any, convert: Callable[[Any], Value], wanted: str) -> dict[str, Value]:
+    """A program's mapping, with its values converted, and its ids as text as an index has them."""
+    try:
+        converted = dict(zip(map(str, values), map(convert, values.values()), strict=True))
+    except (AttributeError, TypeError, ValueError) as error:
+        raise InputError(f"give {wanted}, not {values!r:.60}") from error
+    if len(converted) < len(values):
+        raise InputError(f"one id is given both as a number and as text in {values!r:.60}")
+    return converted
 
 
 def by_position(topics: Mapping[str, Value]) -> dict[str, Value]:

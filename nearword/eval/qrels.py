@@ -7,10 +7,11 @@ from contextlib import suppress
 from functools import lru_cache
 from itertools import chain, islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from nearword.errors import InputError
 from nearword.eval.columns import TOPIC_ID_NAMES, column, split_header, table_rows
+from nearword.eval.ids import by_id
 from nearword.progress import log
 from nearword.text.files import place, read_text
 from nearword.text.readers.base import Unreadable, naming
@@ -74,6 +75,18 @@ def read_qrels(
         topic: {document: _CRANFIELD_GRADES[code] for document, code in codes.items()}
         for topic, codes in qrels.items()
     }
+
+
+def checked_qrels(qrels: Qrels) -> Qrels:
+    """A program's judgments, as a file would give them."""
+    wanted = "each topic's judgments as a mapping from id to a whole number"
+    return {str(topic): by_id(grades, _grade, wanted) for topic, grades in qrels.items()}
+
+
+def _grade(given: Any) -> int:
+    if (grade := _whole_number(str(float(given)))) is None:
+        raise ValueError(given)
+    return grade
 
 
 def _beir_judgments(folder: Path, split: str) -> Path:

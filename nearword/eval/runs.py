@@ -7,11 +7,12 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Mapping
 from operator import itemgetter
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
 from nearword.errors import InputError
-from nearword.eval.ids import trec_id, trec_ids, trec_topic
+from nearword.eval.ids import by_id, trec_id, trec_ids, trec_topic
 from nearword.text.files import BLOCK, open_text, place, replacing
 from nearword.text.readers.base import Unreadable, naming
 
@@ -43,10 +44,12 @@ def ranks_of(wanted: Iterable[str], scores: Scores) -> Iterator[tuple[int, str]]
         yield len(ascending) - below, id
 
 
-def check_scores(topic: str, scores: Scores) -> None:
-    """Refuse NaN, which has no place in an order."""
+def checked_scores(given: Any, topic: str) -> Scores:
+    """A program's scores for a topic. NaN is refused, as it has no place in an order."""
+    scores = by_id(given, float, "each topic's hits as a mapping from id to score")
     if any(map(math.isnan, scores.values())):
         raise InputError(f"topic {topic} has a score that is NaN. Give each hit a number.")
+    return scores
 
 
 def read_run(path: str | Path) -> dict[str, dict[str, float]]:
@@ -141,15 +144,14 @@ def format_run(run: Run | RunStream, tag: str = "nearword") -> Iterator[str]:
     """The text of a TREC run, a topic at a time. trec_eval will rank as the scores do."""
     ending = f" {trec_id(tag) or 'nearword'}\n"
     for topic, scores in run.items() if isinstance(run, Mapping) else run:
-        start = f"{trec_topic(topic)} Q0 "
-        hits = enumerate(_in_order(topic, scores), 1)
+        start = f"{trec_topic(str(topic))} Q0 "
+        hits = enumerate(_in_order(topic, checked_scores(scores, topic)), 1)
         # Nine digits tell any two float32 values apart.
         yield "".join([f"{start}{id} {rank} {score:.9g}{ending}" for rank, (score, id) in hits])
 
 
 def _in_order(topic: str, scores: Scores) -> list[tuple[float, str]]:
     """The hits as they will be read back, with a score lowered where it would move its hit up."""
-    check_scores(topic, scores)
     exact = sorted(zip(scores.values(), scores, strict=True), reverse=True)
     ids = trec_ids(list(map(itemgetter(1), exact)))
     if len(set(ids)) < len(ids):

@@ -51,6 +51,21 @@ def test_document_ids_that_never_match_are_not_a_silent_zero(caplog):
     assert "Hits: 007. Judged: 7." in caplog.text
 
 
+def test_ids_that_are_numbers_count_as_their_text():
+    tied = {1: {9: 1.0, 10: 1.0}}  # as text, 9 is the greater, and so ranks first
+    assert evaluate({"1": {9: 1}}, tied, "RR").means == {"RR": 1}
+    assert evaluate({1: {"10": 1}}, tied, "RR").means == {"RR": 0.5}
+
+
+@pytest.mark.parametrize(
+    ("grades", "hits"),
+    [({"a": 0.5}, {"a": 1}), ({"a"}, {"a": 1}), ({"a": 1}, ["a"]), ({1: 1, "1": 0}, {"1": 1})],
+)
+def test_mappings_of_another_shape_are_refused(grades, hits):
+    with pytest.raises(InputError, match=r"as a mapping|both as a number"):
+        evaluate({"1": grades}, {"1": hits})
+
+
 def test_a_score_of_nan_is_refused():
     with pytest.raises(InputError, match="NaN"):
         evaluate(judged(1), {"1": {"a": float("nan")}})
