@@ -14,7 +14,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # Sums may be reordered, so that loops vectorise; infinities and NaN keep their meaning.
 _FAST_MATH = {"reassoc", "contract", "nsz", "arcp"}
 _OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": _FAST_MATH, "no_cfunc_wrapper": True}
-ZERO = cast(int, np.int64(0))  # given a literal 0, numba would compile the function called again
+ZERO = cast(int, np.int64(0))  # for a literal 0, numba would compile a function over again
 
 
 def kernel(function: Function) -> Function:

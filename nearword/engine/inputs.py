@@ -25,7 +25,7 @@ def listed(names: Sequence[Any]) -> tuple[Any, ...]:
 
 def several(values: Iterable[Value], what: str) -> Iterable[Value]:
     """`values`, unless going through them would give letters, keys or the names of columns."""
-    if hasattr(values, "columns"):
+    if hasattr(values, "columns") and hasattr(values, "shape"):
         raise UsageError(f"give a list of {what}, not a table. Take a column, or its rows as dicts")
     if isinstance(values, str | bytes | Mapping) or not isinstance(values, Iterable):
         raise UsageError(f"give a list of {what}, not one {type(values).__name__}")

@@ -42,7 +42,7 @@ class Snippet(NamedTuple):
 def make_snippet(passage: str, segment: Segment, query: Query, model: Model | None) -> Snippet:
     """The best stretch, with the query's words marked and, given a model, related words."""
     runs, asked = Runs(passage), segment.terms.find(query.terms).tolist()
-    held = segment.terms_of(runs.words).ravel().tolist()
+    held = segment.terms_of(runs.words).ravel().tolist()  # one language after another
     worth = dict(zip(asked, (query.idf + 1).tolist(), strict=True))
     worth.pop(-1, None)
     related = _related({*held} - {-1, *asked}, segment.terms, query.terms, model) if model else {}

@@ -54,27 +54,24 @@ class Runs:
 
     def __init__(self, text: str) -> None:
         self._folded = f" {_folded(text).decode()} "
-        runs = self._folded.split(" ")
+        self._runs = list(filter(None, self._folded.split(" ")))
         self._others = {
             run: (_split_common if len(run) <= _LONGEST_COMMON else split_words)(run)
-            for run in filterfalse(str.isascii, runs)
+            for run in filterfalse(str.isascii, self._runs)
         }
-        self.words = [*filter(str.isascii, filter(None, runs)), *chain(*self._others.values())]
+        self.words = [*filter(str.isascii, self._runs), *chain(*self._others.values())]  # unordered
 
     def locate(self, words: Set[str]) -> Iterator[tuple[str, int, int]]:
         """Each of these words wherever the text has it, in order, with its start and end."""
-        runs = [word for word in words if word.isascii()]
-        runs += (run for run, own in self._others.items() if not words.isdisjoint(own))
-        for start, run in sorted((at, each) for each in runs for at in self._starts(each)):
+        wanted, end = {*words}, 0
+        wanted.update(run for run, own in self._others.items() if not words.isdisjoint(own))
+        for run in filter(wanted.__contains__, self._runs):
+            start = self._folded.index(f" {run} ", end)
+            end = start + len(run)
             if run.isascii():
-                yield run, start, start + len(run)
+                yield run, start, end
             else:
                 yield from (each for each in self._within(run, start) if each[0] in words)
-
-    def _starts(self, run: str) -> Iterator[int]:
-        start = -1
-        while (start := self._folded.find(f" {run} ", start + 1)) >= 0:
-            yield start
 
     def _within(self, run: str, start: int) -> Iterator[tuple[str, int, int]]:
         lower, at = run.lower(), 0
