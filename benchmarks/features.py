@@ -3,6 +3,7 @@
 import itertools
 import shutil
 import time
+from collections import deque
 
 import numpy as np
 
@@ -21,7 +22,8 @@ SIZES = "small", "large"
 def each_ms(work, inputs) -> str:
     """Mean milliseconds a call, after one that loads what it needs."""
     work(inputs[-1])
-    return f"{1000 * seconds(lambda: [work(each) for each in inputs]) / len(inputs):.2f}"
+    took = seconds(lambda: deque(map(work, inputs), 0))  # hits that were kept would keep commits
+    return f"{1000 * took / len(inputs):.2f}"
 
 
 def read_cases(index: Index, texts: list[str]) -> dict:

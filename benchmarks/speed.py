@@ -9,6 +9,7 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 from threadpoolctl import threadpool_limits
 
 from benchmarks import peers
@@ -137,18 +138,19 @@ def _build(kind, options: dict, size: str) -> tuple[float, float, float]:
     return took, peak_megabytes(), sum(file.stat().st_size for file in folder.iterdir()) / 1e6
 
 
-def built(kind, size: str, repeats: int, **options) -> list[float]:
-    """Median seconds, peak memory and disk space of a build, each time in a new process."""
-    corpus(size)
+def built(repeats: int, *builds: tuple) -> list[list[float]]:
+    """Each build's median seconds, peak memory and disk. They take turns, in new processes."""
+    for *_, size in builds:
+        corpus(size)
     with ProcessPoolExecutor(
         1, multiprocessing.get_context("spawn"), max_tasks_per_child=1
     ) as pool:
-        runs = [pool.submit(_build, kind, options, size).result() for _ in range(repeats)]
-    return [statistics.median(column) for column in zip(*runs, strict=True)]
+        runs = [[pool.submit(_build, *each).result() for each in builds] for _ in range(repeats)]
+    return np.median(runs, axis=0).tolist()
 
 
 def build_table(*cases) -> None:
-    def cells(case: str, own: list[float], name: str, theirs: list[float]):
+    def cells(case: str, name: str, own: list[float], theirs: list[float]):
         pairs = zip(own, theirs, (".1f", ",.0f", ",.0f"), strict=True)
         return (
             case,
@@ -162,27 +164,22 @@ def build_table(*cases) -> None:
 
 
 def lexical() -> None:
-    own, theirs = built(Ours, "large", 3, model="none"), built(peers.Tantivy, "large", 3)
-    build_table(("`--model none`, large", own, "tantivy", theirs))
+    both = built(7, (Ours, {"model": "none"}, "large"), (peers.Tantivy, {}, "large"))
+    build_table(("`--model none`, large", "tantivy", *both))
 
 
 def build() -> None:
     rival = peers.Bm25sAndGensim
-    build_table(
-        *(
-            (
-                f"Default, {size}",
-                built(Ours, size, repeats),
-                rival.name,
-                built(rival, size, repeats),
-            )
-            for size, repeats in (("small", 3), ("large", 1))
-        )
+    cases = (
+        (f"Default, {size}", rival.name, *built(repeats, (Ours, {}, size), (rival, {}, size)))
+        for size, repeats in (("small", 3), ("large", 1))
     )
+    build_table(*cases)
 
 
 def scale() -> None:
-    build_table(("Default, a million", built(Ours, "million", 1), "large", built(Ours, "large", 1)))
+    both = built(1, (Ours, {}, "million"), (Ours, {}, "large"))
+    build_table(("Default, a million", "large", *both))
 
 
 if __name__ == "__main__":
