@@ -17,7 +17,7 @@ from benchmarks.common import peak_megabytes, print_table, run_tables, scratch, 
 from benchmarks.workloads import corpus, index_path, queries
 from nearword import Index
 
-REPEATS = 5
+REPEATS = 25
 
 
 def peer_index(peer, size: str) -> Path:
@@ -97,7 +97,7 @@ def start() -> None:
             [sys.executable, "-c", baseline],
         )
         runs = [partial(subprocess.run, each, capture_output=True, check=True) for each in commands]
-        times = [list(map(seconds, runs)) for _ in range(12)]
+        times = [list(map(seconds, runs)) for _ in range(REPEATS + 1)]
         own, theirs = map(statistics.median, zip(*times[1:], strict=True))
         return (
             f"`nearword {arguments[0]}`",
