@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 import Stemmer
 
+from nearword.arguments import several
 from nearword.embeddings.options import TrainingOptions
-from nearword.engine.inputs import Record, Source, as_documents, as_id, as_paths, listed, several
+from nearword.engine.inputs import Record, Source, as_documents, as_id, as_paths, listed
 from nearword.engine.reader import Reader
 from nearword.errors import InputError, StoreError, UsageError
 from nearword.indexer.columns import Encode

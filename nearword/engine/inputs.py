@@ -1,11 +1,12 @@
 """What programs hand to an index: records, or paths."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, TypeVar
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
+from nearword.arguments import several
 from nearword.errors import UsageError
 from nearword.store.snapshot import Snapshot
 from nearword.text.documents import Document
@@ -13,7 +14,6 @@ from nearword.text.documents import Document
 if TYPE_CHECKING:
     from nearword.text.sources import ReadOptions
 
-Value = TypeVar("Value")
 Source = str | os.PathLike[str]
 Record = Mapping[str, Any] | str | Document
 
@@ -21,15 +21,6 @@ Record = Mapping[str, Any] | str | Document
 def listed(names: Sequence[Any]) -> tuple[Any, ...]:
     """Several names, where one alone may stand for a list of one."""
     return (names,) if isinstance(names, str) else tuple(names)
-
-
-def several(values: Iterable[Value], what: str) -> Iterable[Value]:
-    """`values`, unless going through them would give letters, keys or the names of columns."""
-    if hasattr(values, "columns") and hasattr(values, "shape"):
-        raise UsageError(f"give a list of {what}, not a table. Take a column, or its rows as dicts")
-    if isinstance(values, str | bytes | Mapping) or not isinstance(values, Iterable):
-        raise UsageError(f"give a list of {what}, not one {type(values).__name__}")
-    return values
 
 
 def as_id(id: object) -> str:

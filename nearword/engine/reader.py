@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from nearword.arguments import several
 from nearword.arrays import Bools, Floats
 from nearword.core.threads import blocks, map_threads, thread_count
-from nearword.engine.inputs import as_id, several
+from nearword.engine.inputs import as_id
 from nearword.errors import UnknownDocumentError, UsageError
 from nearword.indexer.averages import Averages
 from nearword.indexer.columns import NotPreparedError, model_of

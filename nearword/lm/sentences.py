@@ -6,6 +6,7 @@ from itertools import chain
 
 import numpy as np
 
+from nearword.arguments import several
 from nearword.arrays import Ids, Ints, ranges
 from nearword.text.stream import TokenStream
 from nearword.text.tokeniser import tokenise
@@ -24,7 +25,7 @@ def split_sentences(text: str) -> list[str]:
 
 def read_sentences(texts: Iterable[str]) -> TokenStream:
     """A row for each sentence that has words."""
-    texts = [texts] if isinstance(texts, str) else texts
+    texts = [texts] if isinstance(texts, str) else several(texts, "texts")
     stream = tokenise(chain.from_iterable(map(split_sentences, texts)))
     return TokenStream(stream.tokens, np.unique(stream.starts), stream.vocabulary)
 

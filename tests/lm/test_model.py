@@ -3,6 +3,7 @@ import math
 from functools import cache
 
 import numpy as np
+import pyarrow
 import pytest
 
 from nearword.errors import InputError, UsageError
@@ -142,3 +143,8 @@ def test_arrays_that_do_not_fit_together_are_refused(saved, name, change, messag
     np.savez(saved, **{**arrays, name: change(arrays[name])})
     with pytest.raises(InputError, match=message):
         LanguageModel.load(saved)
+
+
+def test_a_table_is_not_taken_for_its_texts():
+    with pytest.raises(UsageError, match="not a table"):
+        train_language_model(pyarrow.table({"text": ["The wing stalls."]}))
