@@ -251,8 +251,8 @@ class Index(Reader):
         from nearword.indexer.writer import Writer, run_here
 
         known, directory = self._setting().snapshot, self._directory
-        given = normalised(options)
-        run_options = {name: given[name] for name in RUN_OPTIONS if name in given}
+        kept = normalised(options)
+        run_options = {name: kept.pop(name) for name in RUN_OPTIONS if name in kept}
         encoder = options.get("encoder") if callable(options.get("encoder")) else self._encoder
         if "device" in run_options:
             from nearword.embeddings.training import check_device
@@ -260,8 +260,8 @@ class Index(Reader):
             check_device(TrainingOptions(device=run_options["device"]))
         with directory.writing():
             if fresh or not directory.manifest():
-                IndexOptions.of(_kept(options) | run_options)
-                start = _empty(directory, _kept(options))
+                IndexOptions.of(kept | run_options)
+                start = _empty(directory, kept)
             else:
                 start = Snapshot.latest(directory, known)
             writer = Writer(start, run_options, encoder, self._cluster or run_here)

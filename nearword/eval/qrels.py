@@ -84,9 +84,9 @@ def checked_qrels(qrels: Qrels) -> Qrels:
 
 
 def _grade(given: Any) -> int:
-    if (grade := _whole_number(str(float(given)))) is None:
+    if not (grade := float(given)).is_integer():
         raise ValueError(given)
-    return grade
+    return int(grade)
 
 
 def _beir_judgments(folder: Path, split: str) -> Path:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nearword.arrays import Floats, Ints
+from nearword.arrays import Floats, Ints, greatest
 from nearword.core.jit import inlined, kernel
 from nearword.core.lanes import prefetch_row
 from nearword.core.strings import StringTable
@@ -74,7 +74,7 @@ def _related(
     terms = np.fromiter(held, np.int64)
     entries = model.entries.find(asked + table.take(terms))
     cosines = _nearness(model.vectors, entries, len(asked))[len(asked) :]
-    best = np.argsort(-cosines, kind="stable")[:_MOST_RELATED].tolist()
+    best = greatest(cosines, _MOST_RELATED).tolist()
     return {int(terms[at]): float(cosines[at]) for at in best if cosines[at] >= NEAR_ENOUGH}
 
 

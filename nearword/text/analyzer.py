@@ -1,7 +1,7 @@
 """From words to terms. An index stores its analyzer whole, so searches take no options for it."""
 
 import threading
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import chain
 from typing import Any
@@ -14,9 +14,8 @@ from nearword.arrays import Array, Ids, Ints
 from nearword.core.strings import StringTable
 from nearword.text.languages import STEMMERS, stop_words
 from nearword.text.stream import renumber
-from nearword.text.words import split_runs, split_words
+from nearword.text.words import Known, split_runs, split_words
 
-_MOST_KNOWN, _LONGEST_KNOWN = 2**16, 64
 _per_thread = threading.local()  # a stemmer is not thread-safe
 
 
@@ -67,12 +66,12 @@ class Analyzer(msgspec.Struct, frozen=True, dict=True):
         return filter(None, dict.fromkeys(terms))
 
     @cached_property
-    def _known_words(self) -> "_Known":
-        return _Known(self._analyse)
+    def _known_words(self) -> Known:
+        return Known(self._analyse)
 
     @cached_property
-    def _known_runs(self) -> "_Known":
-        return _Known(lambda run: chain(*map(self._analyse, split_words(run.decode()))))
+    def _known_runs(self) -> Known:
+        return Known(lambda run: chain(*map(self._analyse, split_words(run.decode()))))
 
     def row_languages(self, words: StringTable, tokens: Ids, starts: Ints, owners: Array) -> Array:
         """For each row, the language with the most stop words in the document that owns it."""
@@ -87,21 +86,6 @@ class Analyzer(msgspec.Struct, frozen=True, dict=True):
             votes.append(np.bincount(owners, found if stops else np.diff(starts) / 20))
         languages: Array = np.argmax(votes, axis=0).astype(np.uint8)[owners]
         return languages
-
-
-class _Known(dict[Any, tuple[str, ...]]):
-    """The terms of the short pieces of text that were seen lately."""
-
-    def __init__(self, analyse: Callable[[Any], Iterable[str]]) -> None:
-        self._analyse = analyse
-
-    def __missing__(self, piece: Any) -> tuple[str, ...]:
-        terms = tuple(self._analyse(piece))
-        if len(self) >= _MOST_KNOWN:
-            self.clear()
-        if len(piece) <= _LONGEST_KNOWN:
-            self[piece] = terms
-        return terms
 
 
 def _stemmer(code: str) -> Any:

@@ -1,15 +1,15 @@
 """What a word is. Documents, queries and snippets all go by this one rule."""
 
 import unicodedata
-from collections.abc import Iterator, Set
-from functools import cache, lru_cache
+from collections.abc import Callable, Iterable, Iterator, Set
+from functools import cache
 from itertools import chain, filterfalse
 from typing import Any
 
 # Every ASCII character but a letter or a digit ends a word, so text can be cut there first.
 _ASCII_FOLDS = bytes(ord(c.lower() if c.isalnum() else " ") for c in map(chr, range(128)))
 _ASCII_FOLDS += bytes(range(128, 256))
-_LONGEST_COMMON = 24  # characters, in a run that is likely to be met again
+_MOST_KNOWN, _LONGEST_KNOWN = 2**16, 64
 _PLAIN_BELOW = "\u0530"  # Latin, Greek and Cyrillic letters, which need only folding
 _UNSPACED = "".join(
     rf"\p{{scx={script}}}" for script in ("Han", "Hiragana", "Katakana", "Hangul")
@@ -41,7 +41,22 @@ def split_words(text: str) -> list[str]:
     return words
 
 
-_split_common = lru_cache(2**15)(split_words)
+class Known(dict[Any, tuple[str, ...]]):
+    """The words or terms of the short pieces of text that were seen lately."""
+
+    def __init__(self, analyse: Callable[[Any], Iterable[str]]) -> None:
+        self._analyse = analyse
+
+    def __missing__(self, piece: Any) -> tuple[str, ...]:
+        terms = tuple(self._analyse(piece))
+        if len(self) >= _MOST_KNOWN:
+            self.clear()
+        if len(piece) <= _LONGEST_KNOWN:
+            self[piece] = terms
+        return terms
+
+
+_run_words = Known(lambda run: split_words(run.decode()))
 
 
 def split_runs(text: str) -> list[bytes]:
@@ -55,10 +70,8 @@ class Runs:
     def __init__(self, text: str) -> None:
         self._folded = f" {_folded(text).decode()} "
         self._runs = list(filter(None, self._folded.split(" ")))
-        self._others = {
-            run: (_split_common if len(run) <= _LONGEST_COMMON else split_words)(run)
-            for run in filterfalse(str.isascii, self._runs)
-        }
+        others = filterfalse(str.isascii, self._runs)
+        self._others = {run: _run_words[run.encode()] for run in others}
         self.words = [*filter(str.isascii, self._runs), *chain(*self._others.values())]  # unordered
 
     def locate(self, words: Set[str]) -> Iterator[tuple[str, int, int]]:
