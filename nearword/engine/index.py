@@ -13,7 +13,7 @@ from nearword.arguments import several
 from nearword.embeddings.options import TrainingOptions
 from nearword.engine.inputs import Record, Source, as_documents, as_id, as_paths, listed
 from nearword.engine.reader import Reader
-from nearword.errors import InputError, StoreError, UsageError
+from nearword.errors import StoreError, UsageError
 from nearword.indexer.columns import Encode
 from nearword.indexer.encoder import encoder_for
 from nearword.indexer.options import RUN_OPTIONS, IndexOptions, normalised, rebuilt, refuse_changes
@@ -54,6 +54,8 @@ class Index(Reader):
         overwrite: bool = False,
         id_field: str | None = None,
         text_fields: Sequence[str] = (),
+        exclude: Sequence[str] = (),
+        include: Sequence[str] = (),
         cluster: str | None = None,
         **options: Any,
     ) -> Self:
@@ -61,6 +63,7 @@ class Index(Reader):
 
         With no `path` the index stays in memory. The options are those of `nearword index`.
         """
+        from nearword.indexer.sync import SyncOptions, sync
         from nearword.text.sources import ReadOptions
 
         directory = Memory() if path is None else Folder(path)
@@ -72,7 +75,7 @@ class Index(Reader):
                     f"there is an index at {path} already; pass overwrite=True to replace it"
                 )
             if paths:
-                _sync(writer, paths, reading, prune=False, replace=False)
+                sync(writer, paths, SyncOptions(reading, listed(exclude), listed(include)))
             else:
                 writer.add(as_documents(source, reading))
             _train(writer)
@@ -130,9 +133,13 @@ class Index(Reader):
         prepare: Sequence[str | Ranker] = (),
         id_field: str | None = None,
         text_fields: Sequence[str] = (),
+        exclude: Sequence[str] = (),
+        include: Sequence[str] = (),
+        forget: Sequence[Source] = (),
         **options: Any,
     ) -> "Changes":
         """What `nearword index` does: read what changed in the sources, and train if it is time."""
+        from nearword.indexer.sync import SyncOptions, sync
         from nearword.indexer.writer import outgrown
         from nearword.text.sources import ReadOptions
 
@@ -143,7 +150,9 @@ class Index(Reader):
             else:
                 refuse_changes(before, chosen)
             reading = ReadOptions(id_field, listed(text_fields))
-            changes = _sync(writer, sources, reading, prune, replace)
+            patterns = listed(exclude), listed(include)
+            how = SyncOptions(reading, *patterns, listed(forget), prune, replace, rebuild)
+            changes = sync(writer, sources, how)
             if rebuild:
                 writer.rebuild(after)
             if outgrown(writer.state):
@@ -293,21 +302,6 @@ def _empty(directory: Directory, options: dict[str, Any] | None = None) -> Snaps
 
 def _kept(options: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in normalised(options).items() if name not in RUN_OPTIONS}
-
-
-def _sync(
-    writer: "Writer", sources: Sequence[Source], reading: Any, prune: bool, replace: bool
-) -> "Changes":
-    from nearword.indexer.sync import sync
-
-    new = not writer.state.segments
-    changes = sync(writer, sources, reading, prune, replace)
-    if new and not writer.state.documents and (sources or not writer.directory.manifest()):
-        reasons = "\n".join(list(changes.skipped.values())[:10])
-        raise InputError(reasons or "there are no documents to index. Name a source that has some.")
-    for reason in changes.skipped.values():
-        log.warning("Skipped %s", reason)
-    return changes
 
 
 def _train(writer: "Writer") -> bool:

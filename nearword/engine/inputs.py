@@ -20,7 +20,7 @@ Record = Mapping[str, Any] | str | Document
 
 def listed(names: Sequence[Any]) -> tuple[Any, ...]:
     """Several names, where one alone may stand for a list of one."""
-    return (names,) if isinstance(names, str) else tuple(names)
+    return (names,) if isinstance(names, str | os.PathLike) else tuple(names)
 
 
 def as_id(id: object) -> str:

@@ -17,6 +17,7 @@ from nearword.errors import InputError, UsageError
 from nearword.indexer.reading import Piece, from_files, read_share, share_out
 from nearword.indexer.segments import duplicate_id, place_of
 from nearword.indexer.writer import Writer, run_here
+from nearword.progress import log
 from nearword.store.parts import json_array
 from nearword.store.snapshot import Snapshot
 from nearword.text.documents import Document
@@ -37,6 +38,19 @@ class KnownFile(msgspec.Struct, array_like=True):
     error: str | None = None
 
 
+@dataclass(frozen=True)
+class SyncOptions:
+    """How to read the sources, and what a sync may remove."""
+
+    reading: ReadOptions
+    exclude: tuple[str, ...] = ()
+    include: tuple[str, ...] = ()
+    forget: tuple[str | os.PathLike[str], ...] = ()
+    prune: bool = False
+    replace: bool = False
+    rebuild: bool = False  # whether a rebuild from the stored documents follows
+
+
 @dataclass
 class Changes:
     """What a write did, in documents."""
@@ -55,14 +69,25 @@ def known_files(snapshot: Snapshot) -> dict[str, KnownFile]:
     return snapshot.parts[name].json("files", dict[str, KnownFile]) if name else {}
 
 
-def sync(
+def sync(writer: Writer, sources: Sequence[str | os.PathLike[str]], how: SyncOptions) -> Changes:
+    """Stage what has changed in these sources. Other sources' documents stay."""
+    new = not writer.state.segments
+    changes = _sync(writer, sources, how.reading, how.prune, how.replace)
+    if new and not writer.state.documents and (sources or not writer.directory.manifest()):
+        reasons = "\n".join(list(changes.skipped.values())[:10])
+        raise InputError(reasons or "there are no documents to index. Name a source that has some.")
+    for reason in changes.skipped.values():
+        log.warning("Skipped %s", reason)
+    return changes
+
+
+def _sync(
     writer: Writer,
     sources: Sequence[str | os.PathLike[str]],
     options: ReadOptions,
     prune: bool,
     take_over: bool,
 ) -> Changes:
-    """Stage what has changed in these sources. Other sources' documents stay."""
     before, known, now = writer.state, known_files(writer.state), time.time_ns()
     listings = {os.fspath(s): list_files(os.fspath(s), writer.directory.path) for s in sources}
     listed = {file.path: file for files in listings.values() for file in files}

@@ -4,11 +4,13 @@ import mmap
 import os
 import re
 import secrets
+import stat
 import sys
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -44,6 +46,9 @@ class Directory(ABC):
     @abstractmethod
     def commit(self, manifest: Manifest) -> None:
         """Make this the latest commit."""
+
+    def restrict(self, mode: int) -> None:  # noqa: B027 (memory has no permissions)
+        """Take away the permissions that `mode` lacks, from the files there are and later ones."""
 
     @abstractmethod
     def writing(self) -> AbstractContextManager[None]:
@@ -122,6 +127,11 @@ class Folder(Directory):
         draft.replace(self.path / MANIFEST)
         _sync_folder(self.path)
 
+    def restrict(self, mode: int) -> None:
+        for path in (self.path, *self.path.iterdir()):
+            if (current := stat.S_IMODE(path.stat().st_mode)) & 0o077 & ~mode:
+                path.chmod(current & (mode | ~0o077))
+
     @contextmanager
     def writing(self) -> Iterator[None]:
         from filelock import FileLock, Timeout
@@ -184,7 +194,9 @@ class Folder(Directory):
                 os.fsync(file.fileno())
 
         try:
-            with draft.open("xb") as file:
+            manifest = self.path / MANIFEST
+            mode = (manifest if manifest.exists() else self.path).stat().st_mode & 0o666
+            with open(draft, "xb", opener=partial(os.open, mode=mode)) as file:
                 yield draft, write
                 file.flush()
                 os.fsync(file.fileno())
