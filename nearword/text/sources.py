@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from nearword.errors import InputError
-from nearword.text.documents import Document
+from nearword.text.documents import KIND_KEY, SPLIT_KINDS, Document
 from nearword.text.files import open_binary
 from nearword.text.readers import formats
 from nearword.text.readers.base import Record, Unreadable, WholeFile, naming
@@ -20,6 +20,7 @@ from nearword.text.readers.records import (
     make_document,
     no_such_field,
     plain,
+    unused_name,
 )
 from nearword.text.readers.walk import SourceFile, list_files
 
@@ -64,12 +65,15 @@ def to_document(
 
 
 def _checked(document: Document, position: int) -> Document:
+    if document.kind not in ("record", *SPLIT_KINDS):
+        raise Unreadable(f"the kind is {document.kind!r:.40}. Give 'record', 'line' or 'page'.")
     fields = cleaned(document.fields)
     fields = {field_name(key, fields): value for key, value in fields.items()}
-    record = cleaned(msgspec.structs.replace(document, fields=fields).record())
+    if KIND_KEY in fields and (document.kind != "record" or plain(fields[KIND_KEY]) in SPLIT_KINDS):
+        fields[unused_name(f"original{KIND_KEY}", fields)] = fields.pop(KIND_KEY)
+    record = cleaned(msgspec.structs.replace(document, fields=fields).exported())
     layout = layout_of(tuple(record), None, ())
-    checked = make_document(record, layout, "", plain(document.source), document.line or position)
-    return msgspec.structs.replace(checked, kind=document.kind)
+    return make_document(record, layout, "", plain(document.source), document.line or position)
 
 
 def _documents(

@@ -59,6 +59,7 @@ _TEXT_STARTS: dict[re.Pattern[bytes], Reader] = {
     re.compile(rb"(?i)\s*<(!doctype html|html)"): read_html,
 }
 _JSON_START = re.compile(rb'\s*(\[\s*)?(\{\s*"|\{\s*\})|\s*\[\s*["\]]')
+_EXPORT_START = re.compile(rb'\{"id": ?"(?:[^"\\]|\\.)+", ?"title": ?"')
 _TWO_JSON_LINES = re.compile(rb'\s*\{ ?"[^\r\n]*\}\s*\n\{ ?"')
 _BINARY_BYTE = re.compile(rb"[\0-\x06]")
 
@@ -119,7 +120,7 @@ def _read_by_content(
     head = utf8.peek()
     if _TWO_JSON_LINES.match(head):
         return read_json_lines(utf8)
-    if suffix == "json" or (is_piped and _JSON_START.match(head)):
+    if suffix == "json" or _EXPORT_START.match(head) or (is_piped and _JSON_START.match(head)):
         return read_json(utf8, options)
     for start, reader in _TEXT_STARTS.items():
         if start.match(head):

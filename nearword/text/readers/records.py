@@ -11,7 +11,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from nearword import limits
-from nearword.text.documents import Document
+from nearword.text.documents import KIND_KEY, SPLIT_KINDS, Document
 from nearword.text.readers.base import Unreadable, check_size
 
 # The names that `Document.record` writes come first, so that an export reads back unchanged.
@@ -86,6 +86,7 @@ def make_document(
     """The document of a record whose keys and top-level strings are as `cleaned` leaves them."""
     id_key, title_key, text_keys, names, text_is_named, _ = layout
     fields = {name: plain(record[key], 2) for key, name in names.items()} if names else {}
+    kind: Any = fields.pop(KIND_KEY) if fields.get(KIND_KEY) in SPLIT_KINDS else "record"
     if len(text_keys) == 1:
         text = _as_text(record[text_keys[0]])
     elif text_is_named:
@@ -94,7 +95,7 @@ def make_document(
         text = "\n".join(_strings(fields, numbers=False))
     title = "" if title_key is None else _as_text(record[title_key])
     id = default_id if id_key is None else checked_id(record[id_key])
-    return Document(id, text, title, fields, "record", source, line)
+    return Document(id, text, title, fields, kind, source, line)
 
 
 def cleaned(record: Mapping[Any, Any]) -> dict[str, Any]:
