@@ -1,19 +1,20 @@
 """The losses, as interchangeable parts of the update step. Each has four compiled methods:
 
-    draw       look ahead to the next step's noise words
-    choose     list the output rows that predicting a word involves
-    value      the loss of one input, from the scores of those rows
-    to_errors  replace the scores by minus the loss's derivatives, times the rate
+    draw        look ahead to the next step's noise words
+    choose      list the output rows that predicting a word involves
+    loss_value  the loss of one input, from the scores of those rows
+    to_errors   replace the scores by minus the loss's derivatives, times the rate
 
-A kernel is compiled with the one loss that it is given.
+A kernel calls them as functions, `draw(loss, ...)`, and is compiled with the loss that it is given.
 """
 
 import math
+from collections.abc import Callable
 from functools import wraps
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import extending, types
+from numba import extending
 
 from nearword.arrays import Array, Bytes, Floats, Ids, Ints
 from nearword.core.jit import inlined
@@ -42,7 +43,7 @@ class _Logistic:
     """A loss that is one logistic regression for each target."""
 
     @inlined
-    def value(self, targets: Targets, count: int, i: int) -> float:
+    def loss_value(self, targets: Targets, count: int, i: int) -> float:
         value = 0.0
         for j in range(count):
             against = (targets.scores[i, j] + targets.offsets[j]) * (1.0 - 2.0 * targets.labels[j])
@@ -107,7 +108,7 @@ class Hinge(_Sampled):
     """The word must beat each noise word by a margin."""
 
     @inlined
-    def value(self, targets: Targets, count: int, i: int) -> float:
+    def loss_value(self, targets: Targets, count: int, i: int) -> float:
         value = 0.0
         for j in range(1, count):
             value += max(MARGIN - targets.scores[i, 0] + targets.scores[i, j], 0.0)
@@ -165,7 +166,7 @@ class Softmax(NamedTuple):
         return self.most_targets
 
     @inlined
-    def value(self, targets: Targets, count: int, i: int) -> float:
+    def loss_value(self, targets: Targets, count: int, i: int) -> float:
         best, mass, value = _best_logit(targets, count, i), 0.0, 0.0
         for j in range(count):
             logit = targets.scores[i, j] + targets.offsets[j] - best
@@ -222,17 +223,22 @@ def log_prior(counts: Array) -> Floats:
     return np.asarray(np.log(counts / counts.sum()), np.float32)
 
 
-def _expose_to_kernels(name: str) -> None:
-    """numba knows a named tuple's fields, but has to be told of its methods."""
+def _by_loss(name: str) -> Callable[..., Any]:
+    """A function for kernels that calls this method of its first argument.
+
+    numba's `overload_method` would give the method to every named tuple in the process.
+    """
     example = getattr(NegativeSampling, name)
+
+    def call(loss: Loss, *arguments: Any) -> Any:
+        return getattr(type(loss), name)(loss, *arguments)
 
     @wraps(example.py_func)  # for its signature
     def look_up(loss_type: Any, *arguments: Any) -> Any:
         return getattr(loss_type.instance_class, name).py_func
 
-    options = dict(example.targetoptions)
-    extending.overload_method(types.NamedTuple, name, jit_options=options, strict=False)(look_up)
+    extending.overload(call, jit_options=dict(example.targetoptions), strict=False)(look_up)
+    return call
 
 
-for _name in ("draw", "choose", "value", "to_errors"):
-    _expose_to_kernels(_name)
+draw, choose, loss_value, to_errors = map(_by_loss, ("draw", "choose", "loss_value", "to_errors"))

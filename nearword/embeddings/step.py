@@ -12,7 +12,7 @@ from nearword.arrays import Array, Floats, Ids
 from nearword.core.jit import inlined
 from nearword.core.lanes import WIDTH, Lanes, aligned_zeros, fma, load, splat, store, totals
 from nearword.core.random import State
-from nearword.embeddings.losses import Loss, Targets
+from nearword.embeddings.losses import Loss, Targets, choose, draw, loss_value, to_errors
 
 GROUP = 6
 
@@ -50,16 +50,16 @@ def step(
     `outputs` move in place. The inputs' moves are added to the same rows of `changes`.
     """
     targets, scores = scratch.targets, scratch.targets.scores
-    count = loss.choose(word, targets)
-    state = loss.draw(targets, outputs, state)
+    count = choose(loss, word, targets)
+    state = draw(loss, targets, outputs, state)
     for first in range(0, count, GROUP):
         starts = _starts(targets.rows, first, count, outputs.shape[1])
         _score(vectors, inputs, outputs, starts, scores, first)
     if measure:
         for i in range(len(inputs)):
-            scratch.tally[0] += loss.value(targets, count, i)
+            scratch.tally[0] += loss_value(loss, targets, count, i)
         scratch.tally[1] += len(inputs)
-    loss.to_errors(targets, count, len(inputs), rate)
+    to_errors(loss, targets, count, len(inputs), rate)
     if count % GROUP:
         for i in range(len(inputs)):
             store(scores, i * scores.shape[1] + count, splat(0))

@@ -10,7 +10,7 @@ from nearword.core.jit import inlined, kernel
 from nearword.core.lanes import WIDTH, aligned_zeros, load, prefetch_row, splat, store
 from nearword.core.random import State, advance, below, seeded, uniform
 from nearword.embeddings.crowns import Crowns
-from nearword.embeddings.losses import Hierarchical, Loss, make_loss
+from nearword.embeddings.losses import Hierarchical, Loss, draw, make_loss
 from nearword.embeddings.options import TrainingOptions
 from nearword.embeddings.schedule import Job, check_finite, run_epochs, training_threads
 from nearword.embeddings.step import Scratch, make_scratch, step
@@ -117,7 +117,7 @@ def _train_crowned(crowns: Crowns, model: Word2Vec, stream: TokenStream, job: Jo
 
 @kernel
 def _train(model: Word2Vec, stretch: _Stretch, scratch: Scratch) -> None:
-    state, start = model.loss.draw(scratch.targets, model.outputs, seeded(stretch.seed)), 0
+    state, start = draw(model.loss, scratch.targets, model.outputs, seeded(stretch.seed)), 0
     for end in stretch.row_ends:
         size, state = _subsample(stretch.tokens[start:end], model.survival, stretch.kept, state)
         if size > 1:

@@ -7,7 +7,7 @@ from nearword.core.jit import kernel
 from nearword.core.lanes import aligned_zeros
 from nearword.core.random import seeded
 from nearword.core.threads import blas_threads
-from nearword.embeddings.losses import Loss, make_loss
+from nearword.embeddings.losses import Loss, draw, make_loss
 from nearword.embeddings.options import DEFAULT_DIM, DEFAULT_WINDOW, TrainingOptions
 from nearword.embeddings.schedule import Job, check_finite, run_epochs, training_threads
 from nearword.embeddings.step import Scratch, make_scratch, step
@@ -94,7 +94,7 @@ def _predict(
     seed: int,
 ) -> None:
     """Take a step for each hidden vector and its word."""
-    state = loss.draw(scratch.targets, outputs, seeded(seed))
+    state = draw(loss, scratch.targets, outputs, seeded(seed))
     for i, word in enumerate(words):
         row[0], measure = i, i % MEASURE_EVERY == 0
         state = step(hidden, moves, row, word, outputs, loss, rate, measure, scratch, state)
