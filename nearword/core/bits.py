@@ -9,6 +9,7 @@ from numba.core import cgutils, imputils
 
 from nearword.arrays import Array
 from nearword.core.jit import inlined, intrinsic
+from nearword.core.pointers import load_at
 
 STRIDE = 64  # numbers that are compared at once
 
@@ -16,8 +17,7 @@ STRIDE = 64  # numbers that are compared at once
 def _load(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     array = signature.args[0]
     kind = ir.VectorType(context.get_value_type(array.dtype), STRIDE)
-    data = context.make_array(array)(context, builder, args[0]).data
-    return builder.load(builder.bitcast(builder.gep(data, [args[1]]), kind.as_pointer()), align=1)
+    return load_at(context, builder, array, args[0], args[1], kind)
 
 
 def _comparison(symbol: str, passes: Any) -> Any:
@@ -72,11 +72,10 @@ def four(_: Any, numbers: Any, at: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         word, width = ir.IntType(64), numbers.dtype.bitwidth
-        data = context.make_array(numbers)(context, builder, args[0]).data
-        words = builder.bitcast(builder.gep(data, [args[1]]), word.as_pointer())
         parts = []
         for which, shift in (divmod(width * place, 64) for place in range(4)):
-            loaded = builder.load(builder.gep(words, [word(which)]), align=1)
+            start = builder.add(args[1], word(which * 64 // width))
+            loaded = load_at(context, builder, numbers, args[0], start, word)
             parts.append(builder.and_(builder.lshr(loaded, word(shift)), word(2**width - 1)))
         return context.make_tuple(builder, signature.return_type, parts)
 
@@ -114,7 +113,7 @@ def ones(_: Any, bits: Any, first: Any) -> Any:
 @imputils.iternext_impl(imputils.RefType.UNTRACKED)  # type: ignore[untyped-decorator]
 def _next_one(context: Any, builder: Any, signature: Any, args: Any, result: Any) -> None:
     state = context.make_helper(builder, _ONES, args[0])
-    bits = builder.load(state.bits)
+    bits = builder.load(state.bits, typ=ir.IntType(64))
     result.set_valid(builder.icmp_unsigned("!=", bits, bits.type(0)))
     result.yield_(builder.add(state.first, builder.cttz(bits, ir.IntType(1)(0))))
     builder.store(builder.and_(bits, builder.sub(bits, bits.type(1))), state.bits)

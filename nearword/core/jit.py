@@ -7,7 +7,7 @@ import numba
 import numpy as np
 from numba import extending
 
-from nearword.core.cache import KernelCache
+from nearword.core.cache import keep_on_disk
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -29,7 +29,7 @@ def strict(function: Function) -> Function:
 
 def _cached(function: Function, options: dict[str, Any]) -> Function:
     dispatcher = numba.njit(**options)(function)
-    dispatcher._cache = KernelCache(function)
+    keep_on_disk(dispatcher)
     return cast(Function, dispatcher)
 
 

@@ -15,6 +15,7 @@ from numba.core import cgutils
 
 from nearword.arrays import Array, Floats
 from nearword.core.jit import inlined, intrinsic
+from nearword.core.pointers import element_pointer, load_at, store_at
 
 WIDTH = 8
 CACHE_LINE = 64  # bytes
@@ -66,11 +67,6 @@ _define_operator(operator.mul, "fmul")
 _define_operator(operator.truediv, "fdiv")
 
 
-def _address(context: Any, builder: Any, signature: Any, args: Any, element: Any) -> Any:
-    data = context.make_array(signature.args[0])(context, builder, args[0]).data
-    return builder.bitcast(builder.gep(data, [args[1]]), element.as_pointer())
-
-
 def _call(builder: Any, name: str, result: Any, args: Any, **flags: Any) -> Any:
     kind = ir.FunctionType(result, [arg.type for arg in args])
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), args, **flags)
@@ -85,7 +81,7 @@ def load(_: Any, array: Any, at: Any) -> Any:
     """The lanes of a float32 array from `at` on."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(_address(context, builder, signature, args, _FLOATS), align=4)
+        return load_at(context, builder, array, args[0], args[1], _FLOATS)
 
     return (_LANES(array, types.intp), emit) if array.dtype == types.float32 else None
 
@@ -95,7 +91,7 @@ def store(_: Any, array: Any, at: Any, value: Any) -> Any:
     """Write lanes to a float32 array from `at` on."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        builder.store(args[2], _address(context, builder, signature, args, _FLOATS), align=4)
+        store_at(context, builder, array, *args)
 
     return (types.void(array, types.intp, _LANES), emit) if array.dtype == types.float32 else None
 
@@ -127,9 +123,10 @@ def pair_products(_: Any, codes: Any, at: Any, query: Any, axis: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         def widened(first: int, bits: int) -> Any:
-            array = signature.replace(args=signature.args[first:])
             kind = ir.VectorType(ir.IntType(bits), 2 * WIDTH)
-            numbers = builder.load(_address(context, builder, array, args[first:], kind), align=1)
+            numbers = load_at(
+                context, builder, signature.args[first], args[first], args[first + 1], kind
+            )
             return builder.sext(numbers, ir.VectorType(_I32, 2 * WIDTH))
 
         products = builder.mul(widened(0, 8), widened(2, 16))
@@ -196,7 +193,7 @@ def exp(_: Any, power: Any) -> Any:
 
 def _hint(write: int, locality: int) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        byte = _address(context, builder, signature, args, ir.IntType(8))
+        byte = element_pointer(context, builder, signature.args[0], *args)
         flags = _I32(write), _I32(locality), _I32(1)
         _call(builder, "llvm.prefetch.p0", ir.VoidType(), [byte, *flags])
 

@@ -13,6 +13,7 @@ from numba.core import cgutils
 
 from nearword.arrays import Array, read_only
 from nearword.core.jit import intrinsic
+from nearword.core.pointers import elements_in, load_at
 
 Shelf = Array
 
@@ -38,9 +39,10 @@ def take(_: Any, shelf: Any, number: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         held, array = context.make_array(shelf)(context, builder, args[0]), context.make_array(kind)
-        places = builder.bitcast(held.data, ir.ArrayType(ir.IntType(64), 2).as_pointer())
+        place = ir.ArrayType(ir.IntType(64), 2)
+        at = builder.mul(args[1], args[1].type(elements_in(context, shelf, place)))
         address, length = cgutils.unpack_tuple(
-            builder, builder.load(builder.gep(places, [args[1]]))
+            builder, load_at(context, builder, shelf, args[0], at, place)
         )
         return context.populate_array(
             array(context, builder),

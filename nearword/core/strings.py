@@ -10,6 +10,7 @@ from numba import types
 from nearword.arrays import Array, Bytes, Ids, Ints, offsets_of, read_only
 from nearword.core.jit import inlined, intrinsic, kernel
 from nearword.core.lanes import prefetch
+from nearword.core.pointers import load_at
 
 PADDING = 8  # strings are read eight bytes at a time, so buffers end with this many spare ones
 _RECENT_BITS = 14
@@ -147,9 +148,7 @@ def _split(text: Bytes) -> list[str]:
 @intrinsic
 def _load_eight(_: Any, array: Any, at: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        data = context.make_array(signature.args[0])(context, builder, args[0]).data
-        address = builder.bitcast(builder.gep(data, [args[1]]), ir.IntType(64).as_pointer())
-        return builder.load(address, align=1)
+        return load_at(context, builder, array, args[0], args[1], ir.IntType(64))
 
     return types.uint64(array, types.int64), emit
 
