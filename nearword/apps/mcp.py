@@ -13,7 +13,7 @@ from nearword.retrieval.hits import Hit
 with needs("mcp", "The MCP server"):
     from mcp.server import MCPServer
     from mcp.server.mcpserver.exceptions import ToolError
-    from mcp.types import ToolAnnotations
+    from mcp.types import Tool, ToolAnnotations
     from pydantic import BaseModel, Field
 
     from nearword.apps import messages
@@ -54,10 +54,28 @@ class Part(messages.Document):
     next_offset: int | None = Field(description="Where the rest starts, if there is more.")
 
 
+class _StrictServer(MCPServer[Any]):
+    """It refuses a tool's unknown arguments, where `MCPServer` would drop a misspelt filter."""
+
+    async def list_tools(self) -> list[Tool]:
+        tools = await super().list_tools()
+        for tool in tools:
+            tool.input_schema = tool.input_schema | {"additionalProperties": False}
+        return tools
+
+    async def call_tool(self, name: str, arguments: dict[str, Any], context: Any = None) -> Any:
+        for tool in await self.list_tools():
+            known = tool.input_schema["properties"]
+            if tool.name == name and (unknown := arguments.keys() - known):
+                takes = ", ".join(known) or "none"
+                raise ToolError(f"{name} has no argument {min(unknown)!r:.100}; it takes {takes}")
+        return await super().call_tool(name, arguments, context)
+
+
 def create_server(index: Index) -> MCPServer[Any]:
     """The server for an index. Its `run()` serves on stdio."""
     service = Service(index)
-    server: MCPServer[Any] = MCPServer(
+    server = _StrictServer(
         "nearword", instructions=_INSTRUCTIONS, version=__version__, log_level="WARNING"
     )
     tool = server.tool(annotations=ToolAnnotations(read_only_hint=True, open_world_hint=False))

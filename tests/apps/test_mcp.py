@@ -69,6 +69,23 @@ def test_a_models_mistake_is_explained_to_it(index):
         assert result.is_error and says in result.content[0].text
 
 
+def test_every_tool_refuses_unknown_arguments_and_its_schema_says_so(index):
+    server = create_server(index)
+    values = {"query": "rose", "words": "rose", "id": "emoji"}
+
+    async def session():
+        async with Client(server) as client:
+            return (await client.list_tools()).tools
+
+    for tool in asyncio.run(session()):
+        arguments = {name: values[name] for name in tool.input_schema.get("required", [])}
+        assert tool.input_schema["additionalProperties"] is False
+        assert not call(server, tool.name, **arguments).is_error
+        result = call(server, tool.name, **arguments, filter=["topic=baking"])
+        assert result.is_error and "no argument 'filter'" in result.content[0].text
+        assert all(name in result.content[0].text for name in tool.input_schema["properties"])
+
+
 def test_a_failure_of_the_server_names_no_path(copy, caplog):
     (model,) = copy.glob("model-*")
     stored = model.read_bytes()
