@@ -1,7 +1,9 @@
 """The HTTP API and the search page, as an ASGI app."""
 
+import json
 import os
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections import Counter
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from contextlib import ExitStack, asynccontextmanager
 from importlib.resources import files
 from typing import Annotated, Any, TypeVar
@@ -25,6 +27,7 @@ with needs("serve", "The HTTP server"):
     from nearword.apps.service import Service, for_client, is_short
 
 Result = TypeVar("Result")
+_NoParameters = Annotated[messages.Parameters, Query()]
 
 MOST_BODY_BYTES = 16 * 2**20
 MOST_WAITING = 256
@@ -47,7 +50,8 @@ def create_app(
 ) -> FastAPI:
     """The app for an index or its folder, warmed and ready to answer.
 
-    With no arguments it reads the environment, as `uvicorn --factory` needs.
+    With no arguments it reads the environment, as `uvicorn --factory` needs. A writable app
+    starts empty if the folder has no index.
     """
     if index is None:
         index = os.environ.get("NEARWORD_INDEX") or ".nearword"
@@ -55,7 +59,7 @@ def create_app(
     access = access or Access()
     with ExitStack() as stack:
         if not isinstance(index, Index):
-            index = stack.enter_context(Index.open(index, cluster=cluster))
+            index = stack.enter_context(Index.open(index, create=access.writable, cluster=cluster))
         service = Service(index)
         service.warm()
         opened = stack.pop_all()
@@ -73,6 +77,7 @@ def create_app(
         redoc_url=None,
         lifespan=lifespan,
         responses=_PROBLEMS,
+        dependencies=[Depends(_refuse_ignored_input)],
         generate_unique_id_function=lambda route: route.name,
     )
     _add_routes(app.router, service, access)
@@ -119,22 +124,22 @@ def _add_routes(router: APIRouter, service: Service, access: Access) -> None:
         return await slow(service.results, request)
 
     @router.get("/document", dependencies=reader)
-    async def document(id: messages.Id) -> messages.Document:
+    async def document(request: Annotated[messages.Lookup, Query()]) -> messages.Document:
         """One document, whole."""
-        return await quick(service.document, id)
+        return await quick(service.document, request.id)
 
     @router.get("/related", dependencies=reader)
-    async def related(q: messages.Text, k: messages.Count = 10) -> list[messages.Word]:
+    async def related(request: Annotated[messages.Related, Query()]) -> list[messages.Word]:
         """The words that this collection uses most like the given ones."""
-        return await wording(service.related, q, k)
+        return await wording(service.related, request.q, request.k)
 
     @router.get("/suggest", dependencies=reader)
-    async def suggest(q: messages.Text) -> messages.Suggestion:
+    async def suggest(request: Annotated[messages.Words, Query()]) -> messages.Suggestion:
         """A query with its spelling corrected."""
-        return await wording(service.suggest, q)
+        return await wording(service.suggest, request.q)
 
     @router.get("/info", dependencies=reader)
-    async def info() -> messages.Info:
+    async def info(_: _NoParameters) -> messages.Info:
         """The size of the index, its fields and its rankers."""
         return await quick(service.info)
 
@@ -147,14 +152,32 @@ def _add_routes(router: APIRouter, service: Service, access: Access) -> None:
         return
 
     @router.post("/documents", dependencies=bearer)
-    async def change(change: messages.Change) -> messages.Changed:
+    async def change(
+        change: messages.Change, request: Request, _: _NoParameters
+    ) -> messages.Changed:
         """Add and delete documents, in one commit that is durable on return."""
+        _refuse_repeats(
+            name for name, _ in json.loads(await request.body(), object_pairs_hook=list)
+        )
         return await writing(service.change, change)
 
     @router.delete("/document", dependencies=bearer)
-    async def delete(id: messages.Id) -> messages.Changed:
+    async def delete(request: Annotated[messages.Lookup, Query()]) -> messages.Changed:
         """Delete one document, if it is there."""
-        return await writing(service.change, messages.Change(delete=[id]))
+        return await writing(service.change, messages.Change(delete=[request.id]))
+
+
+async def _refuse_ignored_input(request: Request) -> None:
+    """FastAPI would take the last of a repeated parameter, and skip a body that no route reads."""
+    _refuse_repeats(name for name, _ in request.query_params.multi_items() if name != "where")
+    if request.method != "POST" and await request.body():
+        raise HTTPException(422, f"a {request.method} takes its parameters in the URL, and no body")
+
+
+def _refuse_repeats(names: Iterable[str]) -> None:
+    for name, count in Counter(names).items():
+        if count > 1:
+            raise HTTPException(422, f"{name!r:.100}: give it only once")
 
 
 def _is_quick(request: messages.Search) -> bool:

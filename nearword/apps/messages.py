@@ -20,11 +20,29 @@ Meaning = Annotated[
 ]
 
 
-class _Request(BaseModel, extra="forbid"):
-    """A misspelt filter must be an error, never no filter."""
+class Parameters(BaseModel, extra="forbid"):
+    """Unknown ones are refused: a misspelt filter must be an error, never no filter."""
 
 
-class _Ranking(_Request):
+class Lookup(Parameters):
+    """A request about one document."""
+
+    id: Id
+
+
+class Words(Parameters):
+    """A request about some words."""
+
+    q: Text
+
+
+class Related(Words):
+    """A search for words like some."""
+
+    k: Count = 10
+
+
+class _Ranking(Parameters):
     k: Count = 10
     where: Conditions = []
     ranker: str = Field(
@@ -51,7 +69,7 @@ class Similar(_Ranking):
     id: Id
 
 
-class Change(_Request):
+class Change(Parameters):
     """One commit. The deletions come first."""
 
     add: list[dict[str, Any]] = Field(default=[], description="Records; the same id replaces.")

@@ -21,8 +21,11 @@ with needs("serve", "The HTTP server"):
     from uvicorn.supervisors import Multiprocess
 
     from nearword.apps.access import NEEDS_TOKEN, Access, is_loopback
+    from nearword.apps.connections import Connection
     from nearword.apps.service import Service
 
+_BACKLOG = 2048
+_ACCEPTED_AT_ONCE = 16
 _WORKER_LOG = {
     "version": 1,
     "disable_existing_loggers": False,
@@ -32,9 +35,9 @@ _WORKER_LOG = {
 }
 
 
-def compile_kernels(path: Source) -> None:
+def compile_kernels(path: Source, create: bool = False) -> None:
     """Fill the kernel cache with all that a server's reads of this index can call."""
-    with Index.open(path) as index:
+    with Index.open(path, create=create) as index:
         Service(index).warm()
 
 
@@ -54,21 +57,28 @@ def serve(
     if workers > 1 and cluster == "local":
         raise UsageError("each worker would start a cluster; give a scheduler's address instead")
     factory = partial(_worker_app, path, replace(access, hosts=(*access.hosts, host)), cluster)
-    quiet: dict[str, Any] = {"log_level": "warning", "access_log": False, "ws": "none"}
     with _listening(host, port) as listener, suppress(KeyboardInterrupt):
+        options: dict[str, Any] = {
+            "log_level": "error",  # any client can cause a warning
+            "access_log": False,
+            "ws": "none",
+            "http": Connection,
+            "backlog": _ACCEPTED_AT_ONCE,
+            "callback_notify": partial(_restore_backlog, listener),
+        }
         if workers == 1:
-            server = uvicorn.Server(uvicorn.Config(factory(), log_config=None, **quiet))
+            server = uvicorn.Server(uvicorn.Config(factory(), log_config=None, **options))
             _announce(listener)
             server.run([listener])
             return
-        compile_kernels(path)  # once, and not in every worker
+        compile_kernels(path, access.writable)  # once, and not in every worker
         config = uvicorn.Config(
             factory,
             factory=True,
             workers=workers,
             log_config=_WORKER_LOG,
             timeout_worker_healthcheck=60,
-            **quiet,
+            **options,
         )
         _announce(listener)
         Multiprocess(config, [listener]).run()
@@ -86,7 +96,7 @@ def _worker_app(path: Source, access: Access, cluster: str | None) -> FastAPI:
 def _listening(host: str, port: int) -> socket.socket:
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        listener = socket.create_server((host, port), family=family, backlog=2048)
+        listener = socket.create_server((host, port), family=family, backlog=_BACKLOG)
     except OSError as error:
         raise NearwordError(
             f"cannot listen on port {port} of {host}: {error.strerror}. "
@@ -95,6 +105,15 @@ def _listening(host: str, port: int) -> socket.socket:
     # Connections inherit this. Without it, each response waits 40 ms for an acknowledgement.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
+
+
+async def _restore_backlog(listener: socket.socket) -> None:
+    """Lengthen the system's queue of connections, once a worker has started.
+
+    asyncio takes one `backlog` for that queue and for how many connections it accepts at once.
+    The second must be small, or a burst would use up the file descriptors before any eviction.
+    """
+    listener.listen(_BACKLOG)
 
 
 def _announce(listener: socket.socket) -> None:

@@ -43,7 +43,7 @@ def serve(
     from nearword.apps.access import Access
 
     if compile_only:
-        server.compile_kernels(path)
+        server.compile_kernels(path, create=writable)
     else:
         access = Access(token, public, writable, allow_host or ())
         server.serve(path, access, host=host, port=port, workers=workers, cluster=cluster)

@@ -109,6 +109,35 @@ def test_a_bad_or_costly_search_is_refused(client, parameters, status, says):
     assert response.status_code == status and says in response.json()["detail"]
 
 
+@pytest.mark.parametrize(
+    ("method", "url", "body"),
+    [
+        ("GET", "/search?q=rose", None),
+        ("GET", "/similar?id=emoji", None),
+        ("GET", "/document?id=emoji", None),
+        ("GET", "/related?q=rose", None),
+        ("GET", "/suggest?q=rose", None),
+        ("GET", "/info?", None),
+        ("DELETE", "/document?id=emoji", None),
+        ("POST", "/documents?", {"delete": ["emoji"]}),
+    ],
+)
+def test_no_part_of_a_request_is_ignored(writer, method, url, body):
+    mistakes = [(f"{url}&filter=year=1", body, "filter")]
+    mistakes.append((url, {"where": ["year=1"]}, "where" if body else "no body"))
+    if parameter := url.partition("?")[2]:
+        mistakes.append((f"{url}&{parameter}", body, "only once"))
+    for wrong_url, wrong_body, says in mistakes:
+        response = writer.request(method, wrong_url, json=wrong_body)
+        assert response.status_code == 422 and says in response.json()["detail"]
+    assert writer.get("/document?id=emoji").is_success
+    assert writer.request(method, url, json=body).is_success
+
+
+def test_an_empty_filter_is_not_no_filter(client):
+    assert client.get("/search?q=rose&where=").status_code == 400
+
+
 def test_the_owners_default_ranker_may_cost_what_it_likes(copy):
     with Index.open(copy) as index:
         index.set_default_ranker("softmax(temperature=0.123) + translation + translation(mu=9)")
@@ -158,6 +187,7 @@ def test_changes_are_durable_and_seen_at_once(writer, copy, index):
         ('{"add": [{"x": ' + "[" * 99 + "]" * 99 + "}]}", 400),
         ("[" * 100_000, 400),
         ('{"documents": [{"text": "x"}]}', 422),
+        ('{"add": [{"text": "x"}], "add": [{"text": "y"}]}', 422),
         ('{"\\ud800": 1}', 422),
         ('{"add": [', 422),
         (" " * (http.MOST_BODY_BYTES + 1), 413),

@@ -111,3 +111,25 @@ def test_workers_compile_nothing_on_a_read_only_file_system(serving, copy, index
         children = psutil.Process(server.pid).children()
         assert sum("--multiprocessing-fork" in child.cmdline() for child in children) == 2
     assert server.log.splitlines() == [f"Serving at {server.url} (Ctrl-C stops)"]
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_a_writable_server_starts_with_no_index(serving, tmp_path, workers):
+    path, fresh = tmp_path / "new", {"Authorization": f"Bearer {TOKEN}", "Connection": "close"}
+    with (
+        serving("-i", path, "--writable", "--workers", workers, NEARWORD_TOKEN=TOKEN) as server,
+        httpx.Client(base_url=server.url, headers=fresh, timeout=120) as client,
+    ):
+        assert client.get("/").is_success and client.get("/info").json()["documents"] == 0
+        for options in ("", "&syntax=true", "&explain=true", "&ranker=bm25", "&meaning=0"):
+            assert client.get(f"/search?q=rose{options}").json()["hits"] == []
+        assert client.get("/suggest?q=rose").json() == {"suggestion": None}
+        assert client.get("/document?id=a").status_code == 404
+        assert client.get("/similar?id=a").status_code == 404
+        assert not client.get("/related?q=rose").is_server_error
+        assert client.delete("/document?id=a").json()["removed"] == 0
+        client.post("/documents", json={"add": [{"id": "a", "text": "rose"}]}).raise_for_status()
+        for _ in range(4 * workers):
+            assert [hit["id"] for hit in client.get("/search?q=rose").json()["hits"]] == ["a"]
+            assert client.get("/health").json() == {"status": "ok"}
+    assert "a" in Index.open(path) and "Traceback" not in server.log
