@@ -1,6 +1,7 @@
 """Skip-gram and CBOW on a GPU: the weights stay there, and the text arrives a chunk at a time."""
 
-import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from typing import Any
 
@@ -10,7 +11,7 @@ from nearword.arrays import Array, Floats, Ints
 from nearword.embeddings.losses import NOISE_POWER, NegativeSampling
 from nearword.embeddings.options import TrainingOptions
 from nearword.embeddings.schedule import Job, run_epochs
-from nearword.embeddings.word2vec import Word2Vec
+from nearword.embeddings.word2vec_model import Word2Vec
 from nearword.errors import NearwordError
 from nearword.extras import needs
 from nearword.text.stream import TokenStream
@@ -21,8 +22,25 @@ TOKENS_PER_WARP = 10_000
 MOST_WARPS = 2048
 SAFE_CROWD = 16  # warps that hold one row, and whose moves may all count
 LAUNCHES = 2  # at once, so that the GPU works while the host makes the next chunk ready
+LEAST_BLOCKS = 128  # numba warns of a smaller grid, so one of few warps is padded with idle ones
 
 
+@contextmanager
+def _gpu_errors() -> Iterator[None]:
+    """Make one line of an error from the driver, compiler or linker, which share no base class."""
+    try:
+        yield
+    except NearwordError:
+        raise
+    except Exception as error:
+        reason = " ".join(f"{type(error).__name__}: {error}".split())[:300]
+        raise NearwordError(
+            f"--device cuda failed ({reason}). See `nvidia-smi` for the driver's version and the "
+            "free memory, or use --device cpu."
+        ) from error
+
+
+@_gpu_errors()
 def find_gpu() -> Any:
     """numba's `cuda` module, if it has a device to run on."""
     with needs("gpu", "--device cuda"):
@@ -33,10 +51,11 @@ def find_gpu() -> Any:
     return cuda
 
 
+@_gpu_errors()
 def train_on_gpu(
     model: Word2Vec, stream: TokenStream, options: TrainingOptions
 ) -> tuple[float, ...]:
-    """Train the model in place. Returns its loss by epoch."""
+    """Train the model in place, on this thread's current device. Returns its loss by epoch."""
     cuda, size, loss = find_gpu(), len(stream.tokens), model.loss
     from nearword.embeddings.cuda_step import PIECE, WARP, compiled
 
@@ -47,21 +66,22 @@ def train_on_gpu(
     weights = model.vectors.reshape(-1), model.outputs.reshape(-1)
     tables = *weights, _damping(model, stream.counts, warps), model.survival, loss.noise
     on_device = [cuda.to_device(table) for table in tables]
+    device = cuda.gpus.current  # a new thread would start on device 0
 
     def work(job: Job) -> Array:
-        tokens, queue = np.array(stream.tokens[job.start : job.stop]), cuda.stream()
+        tokens, busy = np.array(stream.tokens[job.start : job.stop]), warps // launches
         cuts = np.union1d(job.row_ends(stream.starts), np.arange(0, len(tokens), PIECE))
-        *text, tally = (cuda.to_device(each, queue) for each in (tokens, cuts, np.zeros(2)))
-        launch = kernel[min(warps // launches, len(cuts) - 1), WARP, queue]
-        launch(*text, *on_device, model.window, np.float32(job.rate), job.seed, tally)
-        result: Array = tally.copy_to_host(stream=queue)
-        queue.synchronize()
+        with device:
+            queue = cuda.stream()
+            *text, tally = (cuda.to_device(each, queue) for each in (tokens, cuts, np.zeros(2)))
+            launch = kernel[max(busy, LEAST_BLOCKS), WARP, queue]
+            launch(*text, *on_device, busy, model.window, np.float32(job.rate), job.seed, tally)
+            result: Array = tally.copy_to_host(stream=queue)
+            queue.synchronize()
         return result
 
     chunk = int(np.clip(size // 16, 1000, CHUNK_TOKENS))
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", ".*Grid size")  # few warps on a small text are meant
-        losses = run_epochs(work, size, chunk, launches, loss, options)
+    losses = run_epochs(work, size, chunk, launches, loss, options)
     for trained, matrix in zip(on_device[:2], weights, strict=True):
         trained.copy_to_host(matrix)
     return losses

@@ -1,8 +1,9 @@
 """The update step with negative sampling, for a GPU.
 
 A block is one warp, which walks one piece of text at a time. Its 32 lanes make the same random
-choices, and each holds every 32nd column of the step's targets in registers.
-Dot products are summed by shuffles, and moves land by atomic adds.
+choices, and each holds every 32nd column of the step's targets in registers. Targets that would
+not fit are taken in groups, with a step for each. Dot products are summed by shuffles, and moves
+land by atomic adds.
 """
 
 import math
@@ -18,6 +19,8 @@ from nearword.core import random
 
 WARP = 32
 PIECE = 256  # the most tokens in a piece
+MOST_HELD = 60  # numbers of targets in a lane; each takes two of its 255 registers
+MOST_TARGETS = 12  # in a group
 
 
 def _on_device(function: Any) -> Any:
@@ -41,6 +44,8 @@ def make_kernel(columns: int, targets: int, cbow: bool) -> Callable[..., None]:
     It takes the two matrices of weights flat, each row being `columns` long.
     """
     parts = -(-columns // WARP)
+    groups = -(-targets // min(MOST_HELD // parts, MOST_TARGETS))
+    group = -(-targets // groups)
 
     @_on_device
     def read(matrix: Floats, row: int, part: int) -> Any:
@@ -55,20 +60,30 @@ def make_kernel(columns: int, targets: int, cbow: bool) -> Callable[..., None]:
             cuda.atomic.add(matrix, np.int64(row) * columns + column, move)
 
     @_on_device
-    def predict(x: Floats, move: Floats, rows: Ids, held: Floats, moves: Floats, rate: Any) -> Any:
+    def predict(
+        x: Floats,
+        move: Floats,
+        rows: Ids,
+        word: int,
+        leads: bool,
+        held: Floats,
+        moves: Floats,
+        rate: Any,
+    ) -> Any:
         """Set the move of input `x`, add to those of the targets, and return the loss."""
         loss = np.float32(0)
         for part in range(parts):
             move[part] = 0
-        for j in range(targets):
+        for j in range(group):
             score = np.float32(0)
             for part in range(parts):
                 score += x[part] * held[j, part]
             for level in range(5):
                 score += cuda.shfl_xor_sync(0xFFFFFFFF, score, 1 << level)
             # A weight, since a branch would make each target's shuffles wait for the last one's.
-            counts = np.float32(j == 0 or rows[j] != rows[0])
-            sign = np.float32(1 if j == 0 else -1)
+            positive = leads and j == 0
+            counts = np.float32(positive or rows[j] != word)
+            sign = np.float32(1 if positive else -1)
             odds = np.float32(1) + math.exp(-abs(score))
             loss += counts * (max(-sign * score, np.float32(0)) + math.log(odds))
             wrong = (odds - np.float32(1) if sign * score > 0 else np.float32(1)) / odds
@@ -85,18 +100,22 @@ def make_kernel(columns: int, targets: int, cbow: bool) -> Callable[..., None]:
         first: int,
         stop: int,
         rows: Ids,
+        leads: bool,
         vectors: Floats,
         outputs: Floats,
         damping: Floats,
         rate: float,
     ) -> Any:
-        """Predict `rows[0]` from the words of `kept[first:stop]` that are around it."""
-        held = cuda.local.array((targets, parts), np.float32)
-        moves = cuda.local.array((targets, parts), np.float32)
+        """Tell the centre of `kept[first:stop]` from the noise in `rows`, by the words around it.
+
+        The group that `leads` starts with the centre word. Anywhere else that word is ignored.
+        """
+        held = cuda.local.array((group, parts), np.float32)
+        moves = cuda.local.array((group, parts), np.float32)
         x, move = cuda.local.array(parts, np.float32), cuda.local.array(parts, np.float32)
         for part in range(parts):
             x[part] = 0
-            for j in range(targets):
+            for j in range(group):
                 held[j, part], moves[j, part] = read(outputs, rows[j], part), 0
         loss = np.float32(0)
         if cbow:
@@ -105,17 +124,17 @@ def make_kernel(columns: int, targets: int, cbow: bool) -> Callable[..., None]:
                 if at != centre:
                     for part in range(parts):
                         x[part] += share * read(vectors, kept[at], part)
-            loss += predict(x, move, rows, held, moves, rate)
+            loss += predict(x, move, rows, kept[centre], leads, held, moves, rate)
         for at in range(first, stop):
             if at != centre:
                 damped = damping[0, kept[at]]
                 if not cbow:
                     for part in range(parts):
                         x[part] = read(vectors, kept[at], part)
-                    loss += predict(x, move, rows, held, moves, rate)
+                    loss += predict(x, move, rows, kept[centre], leads, held, moves, rate)
                 for part in range(parts):
                     add(vectors, kept[at], part, damped * move[part])
-        for j in range(targets):
+        for j in range(group):
             damped = damping[1, rows[j]]
             for part in range(parts):
                 add(outputs, rows[j], part, damped * moves[j, part])
@@ -129,14 +148,17 @@ def make_kernel(columns: int, targets: int, cbow: bool) -> Callable[..., None]:
         damping: Floats,
         survival: Floats,
         noise: Ids,
+        warps: int,
         window: int,
         rate: float,
         seed: int,
         tally: Array,
     ) -> None:
-        kept, rows = cuda.shared.array(PIECE, np.uint32), cuda.local.array(targets, np.uint32)
+        if cuda.blockIdx.x >= warps:
+            return
+        kept, rows = cuda.shared.array(PIECE, np.uint32), cuda.local.array(group, np.uint32)
         loss, predictions = 0.0, 0
-        for piece in range(cuda.blockIdx.x, len(cuts) - 1, cuda.gridDim.x):
+        for piece in range(cuda.blockIdx.x, len(cuts) - 1, warps):
             state, size = seeded(seed + piece), 0
             cuda.syncthreads()
             for at in range(cuts[piece], cuts[piece + 1]):
@@ -147,14 +169,18 @@ def make_kernel(columns: int, targets: int, cbow: bool) -> Callable[..., None]:
                     size += 1
             cuda.syncthreads()
             for centre in range(size if size > 1 else 0):
-                rows[0] = kept[centre]
-                for j in range(1, targets):
-                    state = advance(state)
-                    rows[j] = weighted(state, noise)
                 state = advance(state)
                 reach = 1 + below(state, window)
                 first, stop = max(centre - reach, 0), min(centre + reach + 1, size)
-                loss += step(kept, centre, first, stop, rows, vectors, outputs, damping, rate)
+                for start in range(0, targets, group):
+                    for j in range(group):
+                        state = advance(state)
+                        rows[j] = (
+                            weighted(state, noise) if 0 < start + j < targets else kept[centre]
+                        )
+                    loss += step(
+                        kept, centre, first, stop, rows, start == 0, vectors, outputs, damping, rate
+                    )
                 predictions += 1 if cbow else stop - first - 1
         if cuda.laneid == 0:
             cuda.atomic.add(tally, 0, loss)

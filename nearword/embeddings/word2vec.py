@@ -10,23 +10,14 @@ from nearword.core.jit import inlined, kernel
 from nearword.core.lanes import WIDTH, aligned_zeros, load, prefetch_row, splat, store
 from nearword.core.random import State, advance, below, seeded, uniform
 from nearword.embeddings.crowns import Crowns
-from nearword.embeddings.losses import Hierarchical, Loss, draw, make_loss
+from nearword.embeddings.cuda import train_on_gpu
+from nearword.embeddings.losses import Hierarchical, draw
 from nearword.embeddings.options import TrainingOptions
 from nearword.embeddings.schedule import Job, check_finite, run_epochs, training_threads
 from nearword.embeddings.step import Scratch, make_scratch, step
 from nearword.embeddings.weights import Weights
+from nearword.embeddings.word2vec_model import Word2Vec, new_word2vec
 from nearword.text.stream import TokenStream
-
-
-class Word2Vec(NamedTuple):
-    """The weights, and the settings that steps go by."""
-
-    vectors: Floats
-    outputs: Floats
-    loss: Loss
-    survival: Floats  # each word's chance of outlasting subsampling
-    window: int
-    cbow: bool
 
 
 class _Stretch(NamedTuple):
@@ -57,8 +48,6 @@ def train_word2vec(stream: TokenStream, options: TrainingOptions) -> Weights:
     )
     model = new_word2vec(stream.counts, options)
     if options.device == "cuda":
-        from nearword.embeddings.cuda import train_on_gpu
-
         losses, reproducible = train_on_gpu(model, stream, options), False
     else:
         # Ctrl-C waits for the running jobs, so costly steps make for short ones.
@@ -74,21 +63,6 @@ def train_word2vec(stream: TokenStream, options: TrainingOptions) -> Weights:
     check_finite(options, model.vectors, model.outputs)
     contexts = None if options.loss == "hierarchical" else model.outputs[:, : options.dim]
     return Weights(model.vectors[:, : options.dim], contexts, losses, reproducible)
-
-
-def new_word2vec(counts: Ints, options: TrainingOptions) -> Word2Vec:
-    """An untrained model."""
-    assert options.loss and options.dim and options.window
-    counts, dim = np.maximum(counts, 1), options.dim
-    vectors, outputs = aligned_zeros(len(counts), dim), aligned_zeros(len(counts), dim)
-    np.random.default_rng(options.seed).random(dtype=np.float32, out=vectors)
-    vectors -= 0.5
-    vectors *= 2 / dim
-    vectors[:, dim:] = 0  # and the padding stays zero, on both sides
-    rarity = (options.sample or 1) * counts.sum() / counts
-    survival = (np.sqrt(rarity) + rarity).astype(np.float32)
-    loss = make_loss(options.loss, counts, options.negative)
-    return Word2Vec(vectors, outputs, loss, survival, int(options.window), options.model == "cbow")
 
 
 def train_stretch(model: Word2Vec, stream: TokenStream, job: Job) -> Array:

@@ -12,7 +12,8 @@ from nearword.embeddings import cuda as trainer
 from nearword.embeddings.options import TrainingOptions
 from nearword.embeddings.schedule import Job
 from nearword.embeddings.training import train
-from nearword.embeddings.word2vec import new_word2vec, train_stretch
+from nearword.embeddings.word2vec import train_stretch
+from nearword.embeddings.word2vec_model import new_word2vec
 from nearword.text.tokeniser import tokenise
 
 barrier, exchanged = threading.Barrier(32, timeout=60), [0] * 32
@@ -40,22 +41,25 @@ if os.environ["NUMBA_ENABLE_CUDASIM"] == "1":
     sys.setswitchinterval(1e-5)  # the simulator waits for its threads by spinning
 assert cuda.is_available()
 
+trainer.LEAST_BLOCKS = 2  # each simulated block starts 32 threads
 trainer.SAFE_CROWD = 0.5  # so a lone warp's moves are halved, as by half the rate
 # With a window of 1 and one noise word, the two devices' random choices cannot differ.
 stream = tokenise(["a b c", "", "d", "e a"])
-for name in ("skipgram", "cbow"):
-    options = TrainingOptions(name, "negative", 37, 1, 2, sample=0, epochs=1, rate=0.2)
+# Thirteen targets make two groups, whose steps agree with the CPU's to first order in the rate.
+cases = [("skipgram", 2, 0.1, 1e-4), ("cbow", 2, 0.1, 1e-4), ("skipgram", 12, 1e-4, 0.02)]
+for name, negative, rate, error in cases:
+    options = TrainingOptions(name, "negative", 37, 1, negative, sample=0, epochs=1, rate=2 * rate)
     cpu, gpu = models = [new_word2vec(stream.counts, options) for _ in range(2)]
     start = np.random.default_rng(0).normal(0, 0.3, (2, 5, 37))
     for model in models:
         model.vectors[:, :37], model.outputs[:, :37] = start
         model.loss.noise[:] = alias_table(np.array([0, 0, 1, 0, 0]))
-    total, count = train_stretch(cpu, stream, Job(0, len(stream.tokens), 0.1, 1))
+    total, count = train_stretch(cpu, stream, Job(0, len(stream.tokens), rate, 1))
     (loss,) = trainer.train_on_gpu(gpu, stream, options)
-    assert abs(cpu.vectors[:, :37] - start[0]).max() > 0.01
-    np.testing.assert_allclose(gpu.vectors, cpu.vectors, atol=1e-5)
-    np.testing.assert_allclose(gpu.outputs, cpu.outputs, atol=1e-5)
-    np.testing.assert_allclose(loss, total / count, rtol=1e-5)
+    assert abs(cpu.vectors[:, :37] - start[0]).max() > rate / 10
+    np.testing.assert_allclose(gpu.vectors, cpu.vectors, atol=error * rate)
+    np.testing.assert_allclose(gpu.outputs, cpu.outputs, atol=error * rate)
+    np.testing.assert_allclose(loss, total / count, rtol=error / 10)
 
 weights = train(stream, TrainingOptions(dim=4, negative=1, sample=0, epochs=1, device="cuda"))
 assert weights.contexts.any() and not weights.reproducible

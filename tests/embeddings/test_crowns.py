@@ -5,7 +5,8 @@ from nearword.embeddings.crowns import NODES, Crowns
 from nearword.embeddings.options import TrainingOptions
 from nearword.embeddings.schedule import Job
 from nearword.embeddings.training import train
-from nearword.embeddings.word2vec import new_word2vec, train_stretch
+from nearword.embeddings.word2vec import train_stretch
+from nearword.embeddings.word2vec_model import new_word2vec
 from nearword.text.tokeniser import tokenise
 
 
