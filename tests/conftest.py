@@ -25,6 +25,12 @@ def data():
     return Path(folder).resolve()
 
 
+@pytest.fixture(scope="session")
+def gensim():
+    """gensim's models, as an oracle."""
+    return pytest.importorskip("gensim.models", reason="gensim has no wheel for this Python")
+
+
 @dataclass
 class Outcome:
     status: int

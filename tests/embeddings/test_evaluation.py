@@ -1,25 +1,26 @@
 import numpy as np
 import pytest
-from gensim.models import KeyedVectors
 
 from nearword.embeddings.evaluation import evaluate, score_analogies
 from nearword.embeddings.vectors import WordVectors
 from nearword.errors import InputError
 
 
-def both(words, vectors):
-    theirs = KeyedVectors(vectors.shape[1])
+def both(gensim, words, vectors):
+    theirs = gensim.KeyedVectors(vectors.shape[1])
     theirs.add_vectors(words, vectors)
     return WordVectors(words, vectors), theirs
 
 
 @pytest.mark.parametrize("top", [70, 1000])
-def test_analogies_agree_with_gensim_by_section(tmp_path, top):
+def test_analogies_agree_with_gensim_by_section(gensim, tmp_path, top):
     random = np.random.default_rng(0)
     stems, endings = random.normal(size=(20, 1, 12)), random.normal(size=(4, 12))
     vectors = (stems + endings).reshape(80, 12) + random.normal(0, 0.6, (80, 12))
     words = [f"s{stem}e{ending}" for stem in range(20) for ending in range(4)]
-    ours, theirs = both([*words, "S1E0", "S2E1"], np.vstack([vectors, vectors[[4, 9]] + 0.05]))
+    ours, theirs = both(
+        gensim, [*words, "S1E0", "S2E1"], np.vstack([vectors, vectors[[4, 9]] + 0.05])
+    )
     lines = []
     for end in (1, 2, 3):
         lines.append(f": ending {end}")
@@ -36,11 +37,11 @@ def test_analogies_agree_with_gensim_by_section(tmp_path, top):
 
 
 @pytest.mark.parametrize("name", ["wordsim353.tsv", "simlex999.txt"])
-def test_similarity_agrees_with_gensim(data, name):
+def test_similarity_agrees_with_gensim(gensim, data, name):
     path = data / "formats/vectors/lee_fasttext.vec"
-    theirs = KeyedVectors.load_word2vec_format(str(path))
+    theirs = gensim.KeyedVectors.load_word2vec_format(str(path))
     lower = [word for word in theirs.index_to_key if word.islower()]
-    ours, theirs = both(lower, theirs[lower])
+    ours, theirs = both(gensim, lower, theirs[lower])
     _, spearman, missing = theirs.evaluate_word_pairs(str(data / "words" / name))
     [score] = evaluate(ours, data / "words" / name)
     assert score.value == pytest.approx(spearman.statistic, abs=1e-4)

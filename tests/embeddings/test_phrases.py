@@ -1,5 +1,4 @@
 import numpy as np
-from gensim.models.phrases import Phrases as GensimPhrases
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -12,7 +11,7 @@ def rows_of(tokens, starts):
     return [row.tolist() for row in np.split(tokens, starts[1:])[:-1]]
 
 
-def test_phrases_and_their_joining_agree_with_gensim():
+def test_phrases_and_their_joining_agree_with_gensim(gensim):
     pieces = [f"w{number}" for number in range(60)] + [
         "mountain view",
         "new york",
@@ -22,7 +21,7 @@ def test_phrases_and_their_joining_agree_with_gensim():
     random = np.random.default_rng(0)
     texts = [" ".join(random.choice(pieces, 20)) for _ in range(300)]
     sentences = [text.split() for text in texts]
-    theirs = GensimPhrases(sentences, min_count=5, threshold=0.5, scoring="npmi")
+    theirs = gensim.Phrases(sentences, min_count=5, threshold=0.5, scoring="npmi")
     stream = tokenise(texts)
     phrases = learn_phrases(stream)
     joined = phrases.join(stream)

@@ -2,7 +2,6 @@ import gzip
 
 import numpy as np
 import pytest
-from gensim.models import KeyedVectors
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
@@ -13,8 +12,8 @@ from nearword.errors import InputError, UsageError
 FORMATS = ["binary", "text", "glove"]
 
 
-def assert_equals_gensim(ours, path, format):
-    theirs = KeyedVectors.load_word2vec_format(
+def assert_equals_gensim(gensim, ours, path, format):
+    theirs = gensim.KeyedVectors.load_word2vec_format(
         str(path), binary=format == "binary", no_header=format == "glove"
     )
     assert ours.words == theirs.index_to_key
@@ -30,12 +29,12 @@ def load(tmp_path):
     return run
 
 
-def test_every_public_sample_equals_gensims_reading(data):
+def test_every_public_sample_equals_gensims_reading(gensim, data):
     samples = sorted((data / "formats/vectors").iterdir())
     assert samples
     for path in samples:
         format = "glove" if "glove" in path.name else "binary" if path.suffix == ".bin" else "text"
-        assert_equals_gensim(WordVectors.load(path), path, format)
+        assert_equals_gensim(gensim, WordVectors.load(path), path, format)
 
 
 @pytest.mark.parametrize("format", FORMATS)
@@ -46,24 +45,24 @@ def test_every_public_sample_equals_gensims_reading(data):
     dim=st.integers(1, 5),
     draw=st.data(),
 )
-def test_we_and_gensim_read_what_we_write(tmp_path, format, words, dim, draw):
+def test_we_and_gensim_read_what_we_write(gensim, tmp_path, format, words, dim, draw):
     numbers = st.floats(allow_nan=False, allow_infinity=False, width=32)
     written = WordVectors(words, draw.draw(arrays(np.float32, (len(words), dim), elements=numbers)))
     path = tmp_path / ("v.bin" if format == "binary" else "v.txt")
     written.save(path, format)
-    assert_equals_gensim(written, path, format)
-    assert_equals_gensim(WordVectors.load(path), path, format)
+    assert_equals_gensim(gensim, written, path, format)
+    assert_equals_gensim(gensim, WordVectors.load(path), path, format)
 
 
 @pytest.mark.parametrize("format", FORMATS)
 @pytest.mark.parametrize("suffix", ["", ".gz"])
-def test_a_large_file_loads_whatever_its_name(tmp_path, load, format, suffix):
+def test_a_large_file_loads_whatever_its_name(gensim, tmp_path, load, format, suffix):
     vectors = np.random.default_rng(0).normal(size=(1500, 200))
     written = WordVectors([f"wörd{row}" for row in range(1500)], vectors)
     path = tmp_path / f"v{suffix}"
     written.save(path, format)
-    assert_equals_gensim(written, path, format)
-    assert_equals_gensim(load(path.read_bytes(), "nameless"), path, format)
+    assert_equals_gensim(gensim, written, path, format)
+    assert_equals_gensim(gensim, load(path.read_bytes(), "nameless"), path, format)
     assert WordVectors.load(path, limit=7).words == written.words[:7]
 
 
@@ -120,9 +119,11 @@ def test_bad_files_name_the_fault(load, content, message):
 
 
 @pytest.mark.parametrize("format", FORMATS)
-def test_spaces_are_written_as_underscores(tmp_path, format, caplog):
+def test_spaces_are_written_as_underscores(gensim, tmp_path, format, caplog):
     WordVectors(["new york", "a\nb"], np.eye(2)).save(tmp_path / "v", format)
-    assert_equals_gensim(WordVectors(["new_york", "a_b"], np.eye(2)), tmp_path / "v", format)
+    assert_equals_gensim(
+        gensim, WordVectors(["new_york", "a_b"], np.eye(2)), tmp_path / "v", format
+    )
     assert "2 words hold spaces" in caplog.text
 
 

@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-from gensim.models import KeyedVectors
 
 from nearword.embeddings.vectors import UnknownWordError, WordVectors
 from nearword.errors import UsageError
@@ -15,8 +14,8 @@ def ours():
 
 
 @pytest.fixture(scope="module")
-def theirs(ours):
-    vectors = KeyedVectors(ours.dim)
+def theirs(gensim, ours):
+    vectors = gensim.KeyedVectors(ours.dim)
     vectors.add_vectors(ours.words, ours.vectors)
     return vectors
 
