@@ -1,6 +1,10 @@
-"""Rows as vectors from a pretrained sentence model, or from any function of a program's."""
+"""Rows as vectors from a pretrained sentence model, or from any function of a program's.
 
-from functools import cache
+A model's name or folder can come to hold another model. So before stored vectors are relied on,
+one of their rows is encoded again, as a probe.
+"""
+
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -10,15 +14,18 @@ from nearword import progress
 from nearword.arrays import Array, Floats
 from nearword.core.dense import Directions
 from nearword.core.threads import blocks
-from nearword.errors import NearwordError, UsageError
-from nearword.extras import needs
+from nearword.errors import StoreError, UsageError
 from nearword.indexer.averages import read_directions
 from nearword.indexer.columns import Column, Encode, Tools
 from nearword.indexer.options import OWN_ENCODER
+from nearword.indexer.sentence_model import SentenceModel
 from nearword.store.parts import Part
+from nearword.store.segment import Segment
 from nearword.store.snapshot import Placed, Snapshot
 
 _BATCH = 256
+_PROBE_TERMS = 100
+_SAME_COSINE = 0.999  # allows for rounding, which differs between devices
 
 
 class Encodings(Column[Directions], frozen=True):
@@ -28,24 +35,31 @@ class Encodings(Column[Directions], frozen=True):
         """Encoding is slow, so a text that an earlier part has is copied from there."""
         assert tools.encode
         segment, encode = placed.segment, tools.encode
-        earlier = [snapshot.directory.read(name) for name in tools.earlier]
-        texts = [
-            f"{document.title}\n{document.text[start:end]}".removeprefix("\n")
-            for number, document in enumerate(segment.read(np.arange(segment.documents)))
-            for start, end in segment.spans[slice(*segment.first_rows[number : number + 2])]
-        ]
+        require_same_model(snapshot, encode)
+        earlier = []
+        for name in tools.earlier:
+            with suppress(FileNotFoundError, StoreError):
+                earlier.append(snapshot.directory.read(name))
+        texts = _texts(segment, np.arange(segment.documents))
         digests = np.array([xxh3_64_intdigest(text.encode()) for text in texts], np.uint64)
-        dim = earlier[0].shape("codes")[1] if earlier else encoded(encode, texts[:1]).shape[1]
+        if isinstance(encode, SentenceModel):
+            dim = encode.loaded.dim
+        else:
+            dim = earlier[0].shape("codes")[1] if earlier else encoded(encode, texts[:1]).shape[1]
         vectors, missing = Directions.zeros(len(texts), dim), np.ones(len(texts), bool)
         for part in earlier:
-            known = part.array("digests", np.uint64, None)
-            rows = np.flatnonzero(missing & np.isin(digests, known))
-            if len(rows):
+            with suppress(StoreError):  # damaged, or of another width
+                known = part.array("digests", np.uint64, None)
+                rows = np.flatnonzero(missing & np.isin(digests, known))
+                if not len(rows):
+                    continue
                 order = np.argsort(known)
                 there = order[np.searchsorted(known, digests[rows], sorter=order)]
-                codes, scales = read_directions(part, len(known), dim)
-                vectors.codes[rows], vectors.scales[rows] = codes[there], scales[there]
-                missing[rows] = False
+                stored, at = read_directions(part, len(known), dim), _probe(segment.lengths[rows])
+                if _made_by(encode, texts[rows[at]], stored.floats(there[at])):
+                    vectors.codes[rows] = stored.codes[there]
+                    vectors.scales[rows] = stored.scales[there]
+                    missing[rows] = False
         todo = np.flatnonzero(missing)
         with progress.task("Encoding", len(todo)) as advance:
             for rows in (todo[block] for block in blocks(len(todo), _BATCH)):
@@ -55,6 +69,28 @@ class Encodings(Column[Directions], frozen=True):
 
     def read(self, part: Part, rows: int, snapshot: Snapshot) -> Directions:
         return read_directions(part, rows, part.shape("codes")[-1])
+
+
+def require_same_model(snapshot: Snapshot, encode: Encode | None) -> None:
+    """Refuse a sentence model that did not make the index's vectors.
+
+    Every write checks this, so the first segment stands for all. The answer is kept with the model.
+    """
+    column = Encodings()
+    placed = next((each for each in snapshot.segments if column.key in each.entry.columns), None)
+    if placed is None or not isinstance(encode, SentenceModel):
+        return
+    segment, part, checked = placed.segment, placed.entry.columns[column.key], encode.loaded.checked
+    if part not in checked:
+        row = _probe(segment.lengths)
+        document = segment.first_rows.searchsorted([row], "right") - 1
+        text = _texts(segment, document)[row - segment.first_rows[document[0]]]
+        checked[part] = _made_by(encode, text, column.of(snapshot, placed).floats(row))
+    if not checked[part]:
+        raise StoreError(
+            f"the encoder {encode.name!r} is not the model that made the index's vectors. Put that "
+            "model back, or run `nearword index --rebuild` to encode the documents with this one."
+        )
 
 
 def encoded(encode: Encode, texts: list[str], like: Directions | None = None) -> Floats:
@@ -75,23 +111,38 @@ def encoded(encode: Encode, texts: list[str], like: Directions | None = None) ->
 
 def encoder_for(name: str, own: Encode | None) -> Encode:
     """The program's own function, or else the named model, which is loaded when first used."""
-
-    def encode(texts: list[str]) -> Any:
-        if name == OWN_ENCODER:
-            raise UsageError(
-                "this index was built with a program's own encoder; "
-                "pass it again, as Index.open(path, encoder=function), or name another ranker"
-            )
-        return _sentence_model(name).encode(texts, show_progress_bar=False)
-
-    return own or encode
+    return own or (_missing_function if name == OWN_ENCODER else SentenceModel(name))
 
 
-@cache
-def _sentence_model(name: str) -> Any:
-    with needs("encoder", "--encoder"):
-        from sentence_transformers import SentenceTransformer
-    try:
-        return SentenceTransformer(name)
-    except (OSError, ValueError) as error:
-        raise NearwordError(f"cannot load the encoder {name!r}: {error}") from error
+def _missing_function(texts: list[str]) -> Any:
+    raise UsageError(
+        "this index was built with a program's own encoder; "
+        "pass it again, as Index.open(path, encoder=function), or name another ranker"
+    )
+
+
+def _texts(segment: Segment, documents: Array) -> list[str]:
+    """What is encoded for each row of these documents."""
+    return [
+        f"{document.title}\n{document.text[start:end]}".removeprefix("\n")
+        for number, document in zip(documents, segment.read(documents), strict=True)
+        for start, end in segment.spans[slice(*segment.first_rows[number : number + 2])]
+    ]
+
+
+def _probe(lengths: Array) -> int:
+    """The place of a row that is long enough to tell models apart, and quick to encode."""
+    return int(np.abs(lengths.astype(np.int64) - _PROBE_TERMS).argmin())
+
+
+def _made_by(encode: Encode, text: str, stored: Floats) -> bool:
+    """Whether an encoder gives a text this direction. A program's own function is trusted."""
+    if not isinstance(encode, SentenceModel):
+        return True
+    again = Directions.zeros(1, encode.loaded.dim)
+    again.put(slice(1), encoded(encode, [text]))
+    vector = again.floats(0)
+    # As a distance, by which two zero vectors agree too.
+    return len(vector) == len(stored) and bool(
+        np.square(vector - stored).sum() <= 2 * (1 - _SAME_COSINE)
+    )

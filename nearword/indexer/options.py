@@ -1,5 +1,6 @@
 """How to build an index."""
 
+import os
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, fields
 from os import PathLike
@@ -88,14 +89,23 @@ def normalised(options: Mapping[str, Any]) -> dict[str, Any]:
     if "vectors" in chosen:
         chosen["vectors"] = str(Path(chosen["vectors"]).absolute())
     if "encoder" in chosen:
-        chosen["encoder"] = OWN_ENCODER if callable(chosen["encoder"]) else str(chosen["encoder"])
+        chosen["encoder"] = _encoder_name(chosen["encoder"])
     return chosen
+
+
+def _encoder_name(encoder: Any) -> str:
+    """A folder's absolute path, or a model's name on the hub."""
+    if callable(encoder):
+        return OWN_ENCODER
+    if isinstance(encoder, PathLike) or (encoder and Path(encoder).is_dir()):
+        return os.path.normpath(Path(encoder).absolute())
+    return str(encoder)
 
 
 def rebuilt(before: Mapping[str, Any], chosen: Mapping[str, Any]) -> dict[str, Any]:
     """The options after a rebuild: the chosen ones, and the earlier ones that still apply."""
     options = dict(chosen)
-    for name, value in sorted(before.items(), key=lambda option: option[0] != "model"):
+    for name, value in sorted(normalised(before).items(), key=lambda option: option[0] != "model"):
         try:
             IndexOptions.of({name: value} | options)
         except UsageError:
@@ -106,7 +116,7 @@ def rebuilt(before: Mapping[str, Any], chosen: Mapping[str, Any]) -> dict[str, A
 
 def refuse_changes(manifest: Manifest, chosen: Mapping[str, Any]) -> None:
     """Options that differ from the index's are never ignored."""
-    current = IndexOptions.of(manifest.options).flat()
+    current = IndexOptions.of(normalised(manifest.options)).flat()
     if manifest.analyzer:
         current.setdefault("language", ",".join(manifest.analyzer.languages))
     for name, value in chosen.items():

@@ -10,7 +10,7 @@ from nearword.arrays import Array, Bools, Floats, Ids, Ints, unit
 from nearword.core.dense import Directions
 from nearword.indexer.averages import Average, Averages, with_phrases
 from nearword.indexer.columns import Need, model_of
-from nearword.indexer.encoder import Encodings, encoded
+from nearword.indexer.encoder import Encodings, encoded, require_same_model
 from nearword.retrieval.batch import Batch
 from nearword.retrieval.query import Query
 from nearword.retrieval.scoring import Ranker, Scorer, Scores, Search, Share, Work
@@ -156,6 +156,7 @@ class Encoder(Ranker):
             stored = row_directions(search.snapshot, Encodings())
             vector = np.zeros(1, np.float32)
             if stored and search.query.sequence and search.encode:
+                require_same_model(search.snapshot, search.encode)
                 vector = unit(encoded(search.encode, [search.query.text], stored[0])[0])
             search.memo[self] = _Encoded(vector.tobytes())
         scorer: Scorer = search.memo[self]
