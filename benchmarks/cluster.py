@@ -8,7 +8,6 @@ from benchmarks.peers import emptied
 from benchmarks.quality import measure, short
 from benchmarks.workloads import corpus, index_path, queries
 from nearword import Index
-from nearword.cluster import local_cluster
 
 
 def worker_memory() -> tuple[float, float]:
@@ -19,7 +18,9 @@ def worker_memory() -> tuple[float, float]:
 
 def row(size: str, shards: int) -> list[str]:
     with (
-        local_cluster(2) as local,
+        distributed.LocalCluster(
+            n_workers=2, threads_per_worker=1, memory_limit=0, dashboard_address="127.0.0.1:0"
+        ) as local,
         distributed.Client(local) as client,
     ):
         path, options = emptied(scratch() / "sharded"), {"cluster": local.scheduler_address}

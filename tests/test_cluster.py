@@ -1,11 +1,17 @@
 """A real scheduler and two worker processes, on loopback."""
 
+import asyncio
 import os
 import signal
+import socket
+import subprocess
+import sys
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import distributed
+import psutil
 import pytest
 
 from nearword import Index, InputError, NearwordError, cluster
@@ -15,10 +21,22 @@ RANKERS = ["tfidf", "bm25", "ql", "cosine", "softmax", "translation", "kl", "def
            "0.2*ql + 0.3*kl + 0.5*raw(tfidf + cosine)", "feedback(default)"]  # fmt: skip
 
 
+def start(workers, **options):
+    """A cluster that is known by its address, as a user's own is."""
+    return distributed.LocalCluster(
+        n_workers=workers,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        dashboard_address="127.0.0.1:0",
+        memory_limit=0,
+        **options,
+    )
+
+
 @pytest.fixture(scope="module")
 def client():
     with (
-        cluster.local_cluster(2) as local,
+        start(2) as local,
         distributed.Client(local, set_as_default=False) as client,
     ):
         yield client
@@ -113,18 +131,84 @@ def test_a_search_outlives_a_killed_worker(client, path):
 def test_no_workers_is_an_error_not_a_wait(path, monkeypatch):
     monkeypatch.setattr(cluster, "WAIT_SECONDS", 0.2)
     with (
-        cluster.local_cluster(0) as idle,
+        start(0) as idle,
         Index.open(path, cluster=idle.scheduler_address) as remote,
         pytest.raises(NearwordError, match="workers are up"),
     ):
         remote.search("rocket")
 
 
-def test_a_local_cluster_listens_on_loopback_alone(path):
-    import psutil
+def test_a_search_outlives_the_only_worker(path):
+    with (
+        ThreadPoolExecutor(1) as pool,
+        start(1) as local,
+        Index.open(path, cluster=local.scheduler_address) as remote,
+    ):
+        (nanny,) = local.workers.values()
+        os.kill(pid := nanny.pid, signal.SIGSTOP)  # so that it dies with the job in hand
+        search, deadline = pool.submit(remote.search, "rocket"), time.monotonic() + 60
+        while not local.scheduler.tasks and time.monotonic() < deadline:
+            time.sleep(0.01)
+        os.kill(pid, signal.SIGKILL)
+        assert_same(search.result(timeout=60), Index.open(path).search("rocket"))
 
+
+@pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGTERM])
+def test_the_client_reconnects_to_a_scheduler_that_starts_again(monkeypatch, stop):
+    monkeypatch.setattr(cluster, "RECONNECT_SECONDS", 1)
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    command = f"-m dask scheduler --host 127.0.0.1 --port {port} --dashboard-address 127.0.0.1:0"
+    with subprocess.Popen([sys.executable, *command.split()]) as scheduler:
+        try:
+            executor = cluster.Cluster(f"tcp://127.0.0.1:{port}")
+            with pytest.raises(cluster.ClusterError, match="no workers"):
+                executor.check()
+        finally:
+            scheduler.send_signal(stop)
+    for attempt in (executor.check, lambda: executor(pow, [(2, 3)])):
+        with pytest.raises(cluster.ClusterError, match="scheduler"):
+            attempt()
+    with start(1, scheduler_port=port, processes=False, protocol="tcp://"):
+        executor.check()
+        assert executor(pow, [(2, 3), (3, 2)]) == [8, 9]
+        executor.close()
+
+
+def test_a_local_cluster_needs_no_main_guard(path, tmp_path):
+    script = tmp_path / "script.py"
+    script.write_text(
+        "from nearword import Index\n"
+        "print('once')\n"
+        f"print(Index.open({str(path)!r}, cluster='local').search('rocket').ids)\n"
+    )
+    run = subprocess.run([sys.executable, script], capture_output=True, text=True, timeout=120)
+    assert run.stdout.splitlines() == ["once", str(Index.open(path).search("rocket").ids)]
+    assert (run.returncode, run.stderr) == (0, "")
+
+
+def test_a_local_cluster_serves_only_its_own_client_on_loopback(path):
+    def family():
+        return {psutil.Process(), *psutil.Process().children(recursive=True)}
+
+    def listening():
+        sockets = [each for process in family() for each in process.net_connections()]
+        return {each.laddr for each in sockets if each.status == "LISTEN"}
+
+    async def ask(address, security):
+        options = {"connection_args": security.get_connection_args("client"), "timeout": 0.2}
+        async with distributed.rpc(address, **options) as server:
+            return await server.identity()
+
+    others, processes = listening(), family()
     with Index.open(path, cluster="local") as index:
         assert_same(index.search("rocket"), Index.open(path).search("rocket"))
-        family = [psutil.Process(), *psutil.Process().children(recursive=True)]
-        sockets = [socket for process in family for socket in process.net_connections()]
-        assert {each.laddr.ip for each in sockets if each.status == "LISTEN"} == {"127.0.0.1"}
+        own, stranger = index._cluster._security, distributed.Security.temporary()
+        stranger.tls_ca_file = own.tls_ca_file
+        addresses = listening() - others
+        assert {address.ip for address in addresses} == {"127.0.0.1"}
+        for address in (f"tls://{ip}:{port}" for ip, port in addresses):
+            assert asyncio.run(ask(address, own))["type"]  # so it is no HTTP port
+            with pytest.raises(OSError):
+                asyncio.run(ask(address, stranger))
+    assert family() <= processes
