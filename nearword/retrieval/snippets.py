@@ -1,6 +1,8 @@
 """The stretch of a passage that best shows why it is a hit."""
 
+import math
 import re
+from collections.abc import Iterable
 from itertools import cycle
 from typing import Any, NamedTuple
 
@@ -14,12 +16,15 @@ from nearword.retrieval.query import Query
 from nearword.store.model import Model
 from nearword.store.segment import Segment
 from nearword.text.bags import AHEAD
-from nearword.text.words import Runs
+from nearword.text.words import Runs, fold
 
 CHARACTERS = 240
 NEAR_ENOUGH = 0.5  # the cosine at which a word counts as related to one of the query's
 _MOST_RELATED = 4
+_CHUNK = 2**15  # characters of a long passage that are split into words at a time
+_MOST_SUBSTRING_SEARCHES = 100  # in a chunk; splitting it costs about as much
 _SPACE = re.compile(r"\s+")
+_VISIBLE = re.compile(r"\S")
 _Match = tuple[int, int, int]  # a word's start, its end and its term
 
 
@@ -41,18 +46,19 @@ class Snippet(NamedTuple):
 
 def make_snippet(passage: str, segment: Segment, query: Query, model: Model | None) -> Snippet:
     """The best stretch, with the query's words marked and, given a model, related words."""
-    runs, asked = Runs(passage), segment.terms.find(query.terms).tolist()
-    held = segment.terms_of(runs.words).ravel().tolist()  # one language after another
+    asked = segment.terms.find(query.terms).tolist()
     worth = dict(zip(asked, (query.idf + 1).tolist(), strict=True))
     worth.pop(-1, None)
+    chunk = _best_chunk(passage, segment, worth) if len(passage) > _CHUNK else _Chunk(passage, 0)
+    runs = Runs(chunk.text)
+    held = segment.terms_of(runs.words).ravel().tolist()  # one language after another
     related = _related({*held} - {-1, *asked}, segment.terms, query.terms, model) if model else {}
     worth |= related
     marked = {word: term for word, term in zip(cycle(runs.words), held) if term in worth}
-    found = [(start, end, marked[word]) for word, start, end in runs.locate(marked.keys())]
-    inside = _best_window(found, worth)
+    inside = _best_window(chunk.matches(runs, marked), worth)
     first, last = (inside[0][0], max(end for _, end, _ in inside)) if inside else (0, 0)
     start, end = _widened(passage, first, last)
-    text, at = "… " if passage[:start].strip() else "", start
+    text, at = "… " if _VISIBLE.search(passage, 0, start) else "", start
     marks: list[Mark] = []
     for a, b, term in inside:
         text += _SPACE.sub(" ", passage[at:a])
@@ -63,8 +69,53 @@ def make_snippet(passage: str, segment: Segment, query: Query, model: Model | No
         begin = marks.pop().start if joins else len(text)
         text, at = text + passage[max(a, at) : b], max(b, at)
         marks.append(Mark(begin, len(text), is_related))
-    text += _SPACE.sub(" ", passage[at:end]) + (" …" if passage[end:].strip() else "")
+    text += _SPACE.sub(" ", passage[at:end]) + (" …" if _VISIBLE.search(passage, end) else "")
     return Snippet(text, marks, first)
+
+
+class _Chunk:
+    """Part of a passage. Chunks overlap, so that any snippet lies whole in one of them."""
+
+    def __init__(self, passage: str, first: int) -> None:
+        self._core = range(first, first + _CHUNK + CHARACTERS)
+        self._offset = max(first - CHARACTERS, 0)  # the margins take the words that are cut
+        self.text = passage[self._offset : self._core.stop + CHARACTERS]
+
+    def matches(self, runs: Runs, terms: dict[str, int]) -> list[_Match]:
+        """Where the passage has these words, each cut to a snippet's length."""
+        offset, core = self._offset, self._core
+        return [
+            (offset + start, offset + min(end, start + CHARACTERS), terms[word])
+            for word, start, end in runs.locate(terms.keys())
+            if offset + start in core
+        ]
+
+
+def _best_chunk(passage: str, segment: Segment, worth: dict[int, float]) -> _Chunk:
+    """The first chunk in which one snippet holds the most of the query, by these terms' worth."""
+
+    def score(terms: Iterable[int]) -> float:
+        return math.fsum(worth[term] for term in set(terms))
+
+    starts, words = segment.spellings
+    terms = {
+        word: term
+        for term in worth
+        for word in segment.words.take(words[starts[term] : starts[term + 1]].astype(np.int64))
+    }
+    best, best_score, perfect = _Chunk(passage, 0), 0.0, score(terms.values())
+    for first in range(0, len(passage), _CHUNK):
+        chunk = _Chunk(passage, first)
+        if len(terms) <= _MOST_SUBSTRING_SEARCHES:  # they give a cheap upper bound
+            folded = fold(chunk.text)
+            if score(term for word, term in terms.items() if word in folded) <= best_score:
+                continue
+        window = _best_window(chunk.matches(Runs(chunk.text), terms), worth)
+        if (chunk_score := score(term for _, _, term in window)) > best_score:
+            best, best_score = chunk, chunk_score
+        if best_score == perfect:
+            break
+    return best
 
 
 def _related(
@@ -103,7 +154,7 @@ def _dot(one: Floats, other: Floats) -> Any:
 
 def _best_window(found: list[_Match], worth: dict[int, float]) -> list[_Match]:
     """The run of matches, within one snippet's length, whose distinct terms are worth most."""
-    held = dict.fromkeys(worth, 0)
+    held = {term: 0 for _, _, term in found}
     best, best_score, score, first = slice(0, 0), 0.0, 0.0, 0
     for last, (_, end, term) in enumerate(found):
         score += 0.01 if held[term] else worth[term]

@@ -1,10 +1,12 @@
 """What a word is. Documents, queries and snippets all go by this one rule."""
 
 import unicodedata
-from collections.abc import Callable, Iterable, Iterator, Set
+from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from functools import cache
-from itertools import chain, filterfalse
-from typing import Any
+from itertools import accumulate, chain, filterfalse
+from typing import Any, NamedTuple
+
+from nearword import limits
 
 # Every ASCII character but a letter or a digit ends a word, so text can be cut there first.
 _ASCII_FOLDS = bytes(ord(c.lower() if c.isalnum() else " ") for c in map(chr, range(128)))
@@ -22,23 +24,39 @@ def split_words(text: str) -> list[str]:
     Marks stay in their word. Scripts that use no spaces give each character and each pair.
     """
     if text.isascii():
-        return _folded(text).decode().split()
+        return _ascii_folded(text).decode().split()
     if text.isalpha() and max(text) < _PLAIN_BELOW and unicodedata.is_normalized("NFKC", text):
         folded = text.casefold()
         if folded.isalpha():
             return [folded]
-    invisible, word, character = _patterns()
-    folded = unicodedata.normalize("NFKC", invisible.sub("", text)).casefold()
+    _, _, word, character, _ = _patterns()
     words: list[str] = []
-    for spaced, unspaced in word.findall(unicodedata.normalize("NFKC", folded)):
+    for spaced, unspaced in word.findall(fold(text)):
         if spaced:
-            words.append(spaced.replace("i\u0307", "i"))  # what folding makes of Turkish İ
+            words.append(spaced)
             continue
         previous = ""
         for current in character.findall(unspaced):
             words += (previous + current, current) if previous else (current,)
             previous = current
     return words
+
+
+def fold(text: str) -> str:
+    """A text as its words are spelt: with nothing invisible, normalised (NFKC) and case-folded."""
+    if text.isascii():
+        return text.lower()
+    folded = unicodedata.normalize("NFKC", stream_safe(_patterns().invisible.sub("", text)))
+    # Folding the Turkish İ leaves a dot above the i.
+    return unicodedata.normalize("NFKC", folded.casefold()).replace("i\u0307", "i")
+
+
+def stream_safe(text: str) -> str:
+    """A text with its runs of marks cut to the bound of UAX #15, as sorting them is quadratic."""
+    if len(text) <= limits.COMBINING_MARKS:
+        return text
+    safe: str = _patterns().excess_marks.sub(r"\1", text)
+    return safe
 
 
 class Known(dict[Any, tuple[str, ...]]):
@@ -57,18 +75,19 @@ class Known(dict[Any, tuple[str, ...]]):
 
 
 _run_words = Known(lambda run: split_words(run.decode()))
+_folded_clusters = Known(fold)
 
 
 def split_runs(text: str) -> list[bytes]:
     """The stretches between ASCII spaces and punctuation, as UTF-8. Each has whole words."""
-    return _folded(text).split()
+    return _ascii_folded(text).split()
 
 
 class Runs:
     """A text as its `split_runs`. An ASCII run is a word already, so few need splitting."""
 
     def __init__(self, text: str) -> None:
-        self._folded = f" {_folded(text).decode()} "
+        self._folded = f" {_ascii_folded(text).decode()} "
         self._runs = list(filter(None, self._folded.split(" ")))
         others = filterfalse(str.isascii, self._runs)
         self._others = {run: _run_words[run.encode()] for run in others}
@@ -84,34 +103,68 @@ class Runs:
             if run.isascii():
                 yield run, start, end
             else:
-                yield from (each for each in self._within(run, start) if each[0] in words)
-
-    def _within(self, run: str, start: int) -> Iterator[tuple[str, int, int]]:
-        lower, at = run.lower(), 0
-        for word in self._others[run]:
-            found = lower.find(word, at) if len(lower) == len(run) else -1
-            if found < 0:  # normalising changed its spelling, so the whole run stands for it
-                yield word, start, start + len(run)
-            else:
-                at = found
-                yield word, start + at, start + at + len(word)
+                for word, first, last in _located_words(run):
+                    if word in words:
+                        yield word, start + first, start + last
 
 
-def _folded(text: str) -> bytes:
+def _located_words(run: str) -> Iterator[tuple[str, int, int]]:
+    """`split_words`, with the start and end of each word as it is written."""
+    patterns, folded = _patterns(), fold(run)
+    starts, ends = _alignment(run, folded)
+    for word in patterns.word.finditer(folded):
+        previous = None
+        for unit in (word,) if word[1] else patterns.character.finditer(folded, *word.span()):
+            start, end = unit.span()
+            if previous is not None:
+                yield folded[previous:end], starts[previous], ends[end - 1]
+            yield unit[0], starts[start], ends[end - 1]
+            previous = start
+
+
+def _alignment(text: str, folded: str) -> tuple[Sequence[int], Sequence[int]]:
+    """For each character of `fold(text)`, the start and end of what it came from."""
+    if len(folded) == len(text) and folded == text.lower():
+        return range(len(text)), range(1, len(text) + 1)
+    starts: list[int] = []
+    ends: list[int] = []
+    start = 0
+    for end in accumulate(map(len, _patterns().cluster.findall(text))):
+        piece = _folded_clusters[text[start:end]]
+        if folded.startswith(
+            "".join(piece), len(starts)
+        ):  # or it composes with the next, as jamo do
+            starts += [start] * len(piece)
+            ends += [end] * len(piece)
+            start = end
+    return starts, ends
+
+
+def _ascii_folded(text: str) -> bytes:
     return text.encode(errors="replace").translate(_ASCII_FOLDS)
 
 
+class _Patterns(NamedTuple):
+    invisible: Any
+    excess_marks: Any
+    word: Any
+    character: Any
+    cluster: Any  # a character, and all that `fold` may join to it or drop
+
+
 @cache
-def _patterns() -> tuple[Any, Any, Any]:
+def _patterns() -> _Patterns:
     import regex
 
     letter, mark = r"[\p{L}\p{N}]", r"\p{M}"
     spaced, unspaced = f"[{letter}--[{_UNSPACED}]]", f"[{letter}&&[{_UNSPACED}]]"
     # Soft hyphens, joiners and direction marks do not part a word; a zero-width space does.
     invisible = r"[[\p{Default_Ignorable_Code_Point}\u0640]--\u200b]"
-    word = f"({spaced}[{spaced}{mark}]*)|({unspaced}[{unspaced}{mark}]*)"
-    return (
+    combining = rf"[{mark}\uff9e\uff9f]"  # NFKC makes marks of these half-width letters
+    return _Patterns(
         regex.compile(invisible, regex.V1),
-        regex.compile(word, regex.V1),
+        regex.compile(f"({combining}{{{limits.COMBINING_MARKS}}}){combining}+"),
+        regex.compile(f"({spaced}[{spaced}{mark}]*)|({unspaced}[{unspaced}{mark}]*)", regex.V1),
         regex.compile(f".{mark}*"),
+        regex.compile(f".[{combining}{invisible}]*", regex.V1 | regex.DOTALL),
     )

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from nearword.text.analyzer import Analyzer
 from nearword.text.tokeniser import tokenise
-from nearword.text.words import Runs, split_words
+from nearword.text.words import Runs, fold, split_words, stream_safe
 
 TRICKY = st.text(st.sampled_from("aZ9 _-'=<\u0338\u0301éßﬁİ北京ภา\u00ad\u200b—½\0\n😀"))
 
@@ -76,3 +76,41 @@ def test_frequent_keeps_the_commonest_in_order():
     stream = tokenise(["b a a", "c a b"]).frequent(min_count=2)
     assert stream.vocabulary == ["a", "b"]
     assert (stream.tokens.tolist(), stream.starts.tolist()) == ([1, 0, 0, 0, 1], [0, 3, 5])
+
+
+SHIFTING = st.text(
+    st.sampled_from("aＮ，㍿ﬁßİi\u0307\u0301\u0323\u00adｶﾞㄱㅏ\u1100\u1161\u11a8가哈ำΣ—")
+)
+
+
+@given(SHIFTING)
+def test_a_words_place_holds_it_and_little_else(text):
+    words = split_words(text)
+    located = list(Runs(text).locate(set(words)))
+    assert [word for word, _, _ in located] == words
+    for word, start, end in located:
+        assert word in fold(text[start:end])
+        assert "，" not in text[start:end]
+
+
+def test_normalised_words_are_located_exactly():
+    text = "哈哈哈，日本ＮＨＫ电视ｶﾞ—ﬁle—nhk"
+    located = Runs(text).locate({"nhk", "ガ", "file", "哈哈"})
+    assert [(start, text[start:end]) for _, start, end in located] == [
+        *((0, "哈哈"), (1, "哈哈"), (6, "ＮＨＫ"), (11, "ｶﾞ"), (14, "ﬁle"), (18, "nhk"))
+    ]
+
+
+@pytest.mark.parametrize("marks", ["\u0301\u0323", "\u0301\u00ad\u0323", "\u0301\uff9e"])
+def test_a_word_keeps_thirty_marks_in_a_row(marks):
+    kept = (marks * 15).replace("\u00ad", "")
+    expected = [unicodedata.normalize("NFKC", f"x{kept}y"), "z"]
+    for count in 15, 30_000:
+        assert split_words(f"x{marks * count}y z") == expected
+        assert tokenise([f"x{marks * count}y z"]).vocabulary == expected
+
+
+def test_all_that_normalising_reorders_is_bounded():
+    for code in range(0x20000):
+        if unicodedata.combining(unicodedata.normalize("NFKD", chr(code))[0]):
+            assert len(stream_safe(chr(code) * 40)) == 30
