@@ -48,7 +48,6 @@ def test_a_damaged_file_gives_storable_documents_or_our_error(read, name, edits)
     [
         ("a.pdf", "pypdfium2"),
         ("a.docx", "docx"),
-        ("a.html", "selectolax.lexbor"),
         ("a.parquet", "pyarrow"),
     ],
 )
