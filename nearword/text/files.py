@@ -53,7 +53,9 @@ def open_binary(path: str | Path) -> Iterator[io.BufferedReader]:
             seekable = isinstance(file, io.BufferedReader) and file.seekable()
             stream: Any = file if seekable else _stream(_blocks(file))
             if (packed := _PACKED.match(stream.peek())) and packed.lastindex:
-                stream = _stream(_unpacked(stream, _UNPACKERS[packed.lastindex - 1], path))
+                source = _Blocks(_blocks(stream))
+                blocks = _unpacked(source, _UNPACKERS[packed.lastindex - 1], path)
+                stream = io.BufferedReader(_Blocks(blocks, source), BLOCK)
             yield stream
     except OSError as error:
         raise InputError(
@@ -73,6 +75,13 @@ def read_text(path: str | Path) -> str:
     """All that `open_text` gives."""
     with open_text(path) as text:
         return text.read()
+
+
+def seekable_with_size(stream: Any) -> tuple[BinaryIO, int]:
+    """A stream from `open_binary`, in memory if it cannot seek, and its size before unpacking."""
+    if stream.seekable():
+        return stream, stream.seek(0, io.SEEK_END)
+    return io.BytesIO(stream.read()), (stream.raw.packed or stream.raw).served
 
 
 def as_utf8(stream: BinaryIO, path: str | Path, check: bool = True) -> io.BufferedReader:
@@ -111,9 +120,8 @@ def replacing(path: str | Path) -> Iterator[BinaryIO]:
 
 
 def _unpacked(
-    file: BinaryIO, unpack: Callable[[BinaryIO], Any], path: str | Path
+    packed: "_Blocks", unpack: Callable[[BinaryIO], Any], path: str | Path
 ) -> Iterator[bytes]:
-    packed = _Blocks(_blocks(file))
     size = 0
     try:
         for block in _blocks(unpack(io.BufferedReader(packed))):
@@ -192,8 +200,9 @@ def _stream(blocks: Iterator[bytes]) -> io.BufferedReader:
 class _Blocks(io.RawIOBase):
     """Blocks of bytes, as a stream."""
 
-    def __init__(self, blocks: Iterator[bytes]) -> None:
+    def __init__(self, blocks: Iterator[bytes], packed: "_Blocks | None" = None) -> None:
         self.served = 0
+        self.packed = packed  # what they are unpacked from
         self._blocks = filter(None, blocks)
         self._rest = memoryview(b"")
 

@@ -11,6 +11,7 @@ from nearword.text.documents import KIND_KEY, SPLIT_KINDS, Document
 from nearword.text.files import open_binary
 from nearword.text.readers import formats
 from nearword.text.readers.base import Record, Unreadable, WholeFile, naming
+from nearword.text.readers.names import unused_name
 from nearword.text.readers.records import (
     ReadOptions,
     checked_id,
@@ -20,7 +21,6 @@ from nearword.text.readers.records import (
     make_document,
     no_such_field,
     plain,
-    unused_name,
 )
 from nearword.text.readers.walk import SourceFile, list_files
 

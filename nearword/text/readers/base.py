@@ -55,6 +55,16 @@ def check_unpacked(size: int, packed_size: int) -> None:
         raise Unreadable(TOO_PACKED)
 
 
+def check_repeated(size: int, file_size: int, what: str, line: int = 0) -> None:
+    """Refuse a file that states `what` once, if the records' copies of it are far larger."""
+    if size > limits.most_unpacked(file_size):
+        raise Unreadable(
+            f"with {what} in every record, the file grows to over {limits.UNPACKED_RATIO} times "
+            "its size, which is the limit. Remove what the records do not need.",
+            line,
+        )
+
+
 def whole_bytes(stream: BinaryIO) -> bytes:
     """The rest of a stream that holds one document."""
     content = bytearray()

@@ -13,9 +13,11 @@ import numpy as np
 from nearword.arrays import Array
 from nearword.errors import InputError
 from nearword.text.files import place
+from nearword.text.readers.base import check_repeated, naming
 from nearword.text.readers.tables import Row, read_rows
+from nearword.text.words import stream_safe
 
-_NUMBER = re.compile(r"[-+−]?(\d+[.,]?\d*|\.\d+)([eE][-+]?\d+)?")
+_NUMBER = re.compile(r"[-+−]?(\d+([.,]\d*)?|\.\d+)([eE][-+]?\d+)?")
 _MAYBE_THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")
 _QUANTITY = re.compile(r"[-+−]?[$€£¥]? ?\d[\d.,'\s]*(%|[$€£¥]|[°µ]?[A-Za-z/²³]{1,5})?")
 _TOTAL = re.compile(r"(grand)?totals?|sum")
@@ -29,7 +31,7 @@ def read_cells(path: str | Path) -> list[Row]:
         while not cells[-1]:
             cells.pop()
         if not all(map(str.isascii, cells)):  # a name is the same however its accents are stored
-            cells[:] = (unicodedata.normalize("NFC", cell) for cell in cells)
+            cells[:] = (unicodedata.normalize("NFC", stream_safe(cell)) for cell in cells)
     if 2 * sum(len(cells) == 1 for _, cells in rows) > len(rows):
         lines = [(line, " ".join(cells)) for line, cells in rows]
         rows = [(line, text.split("::" if "::" in text else None)) for line, text in lines]
@@ -55,6 +57,9 @@ class Table:
     def of(cls, path: str | Path, rows: list[Row], names: Collection[str] = ()) -> "Table":
         """Set aside any title, header and totals. A header has two `names`, or words on numbers."""
         rows = list(dropwhile(lambda row: sum(map(bool, row[1])) < 2, rows)) or rows
+        widths = [len(cells) for _, cells in rows]
+        with naming(path):
+            check_repeated(max(widths) * len(rows), sum(widths), "the widest row's columns")
         first, below = rows[0][1], cls(path, [], rows[1:])
         named = sum(_plain(cell) in names for cell in first) > 1
         words = [at for at, cell in enumerate(first) if cell and not is_number(cell)]

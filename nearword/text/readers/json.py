@@ -11,14 +11,14 @@ import msgspec
 
 from nearword import limits
 from nearword.text.files import BLOCK
-from nearword.text.readers.base import Record, Unreadable, WholeFile, check_size
+from nearword.text.readers.base import Record, Unreadable, WholeFile, check_repeated, check_size
+from nearword.text.readers.names import unused_name
 from nearword.text.readers.records import (
     TOO_DEEP,
     ReadOptions,
     WrittenFloat,
     cleaned,
     plain,
-    unused_name,
 )
 
 _quick = msgspec.json.Decoder(float_hook=WrittenFloat)
@@ -83,7 +83,10 @@ def _lone_object(
     """One record, a wrapper around the records, or something else, such as settings."""
     lists = [key for key, items in value.items() if _are_records(items, options)]
     if len(lists) == 1 and options.known_keys(value) < 2:
-        for record in value.pop(lists[0]):
+        records = value.pop(lists[0])
+        copies = len(records) * len(msgspec.json.encode(plain(value)))
+        check_repeated(copies, len(written), f"the keys beside {lists[0]!r:.40}")
+        for record in records:
             wrapper = {unused_name("wrapper", record): value} if value else {}
             yield 1, cleaned(record | wrapper)
     elif options.known_keys(key for key in value if key.casefold() != "title"):

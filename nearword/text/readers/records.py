@@ -13,8 +13,9 @@ from typing import Any, NamedTuple
 from nearword import limits
 from nearword.text.documents import KIND_KEY, SPLIT_KINDS, Document
 from nearword.text.readers.base import Unreadable, check_size
+from nearword.text.readers.names import check_dotted_names, distinct_names, unused_name
 
-# The names that `Document.record` writes come first, so that an export reads back unchanged.
+# The names that `Document.exported` writes come first, so that an export reads back unchanged.
 ID_KEYS = ("id", "_id", "docid", "doc_id", "docno")
 TEXT_KEYS = ("text", "contents", "content", "body", "page_content")
 TITLE_KEYS = ("title",)
@@ -22,6 +23,7 @@ TOO_DEEP = f"the record is nested deeper than the limit of {limits.JSON_DEPTH} l
 
 # Types for which numpy's `tolist` gives a bare count, or no Python value.
 _NUMPY_TYPES = {"datetime64[ns]": "datetime64[us]", "timedelta64[ns]": str, "float128": float}
+_MOST_DIGITS = 400  # to write out for a decimal, whose exponent may be in the millions
 _CONTROL = re.compile("[\0-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 
 
@@ -85,7 +87,10 @@ def make_document(
 ) -> Document:
     """The document of a record whose keys and top-level strings are as `cleaned` leaves them."""
     id_key, title_key, text_keys, names, text_is_named, _ = layout
-    fields = {name: plain(record[key], 2) for key, name in names.items()} if names else {}
+    fields: dict[str, Any] = {}
+    if names:
+        fields = {name: plain(record[key], 2) for key, name in names.items()}
+        check_dotted_names(fields)
     kind: Any = fields.pop(KIND_KEY) if fields.get(KIND_KEY) in SPLIT_KINDS else "record"
     if len(text_keys) == 1:
         text = _as_text(record[text_keys[0]])
@@ -112,6 +117,8 @@ def checked_id(value: object) -> str:
     """`value` as an id."""
     if type(value) is str and value.isprintable() and value.strip():
         return value
+    if isinstance(value, decimal.Decimal) and value.is_finite():
+        return _digits(value)
     id = str(value) if isinstance(value, WrittenFloat) else plain(value)
     if isinstance(id, bool) or not isinstance(id, str | int | float) or not str(id).strip():
         raise Unreadable(
@@ -137,7 +144,7 @@ def plain(value: Any, depth: int = 1) -> Any:
         case float():
             return float(value) if math.isfinite(value) else None
         case decimal.Decimal():
-            return plain(float(value))
+            return _exact(value)
         case datetime.date() | datetime.time():
             return value.isoformat() if value == value else None  # pandas' NaT equals nothing
         case str():
@@ -160,20 +167,21 @@ def plain(value: Any, depth: int = 1) -> Any:
 
 def _string_keyed(mapping: Mapping[Any, Any]) -> dict[str, Any]:
     """`mapping` with every key a distinct string."""
-    keyed: dict[str, Any] = {}
-    for key, value in mapping.items():
-        name = str(plain(key))
-        keyed[unused_name(name, keyed) if name in keyed else name] = value
-    return keyed
+    names = distinct_names([str(plain(key)) for key in mapping])
+    return dict(zip(names, mapping.values(), strict=True))
 
 
-def unused_name(name: str, taken: Collection[str]) -> str:
-    """`name`, or if that is taken, the first of `name_2`, `name_3`, ... that is not."""
-    candidate, number = name, 1
-    while candidate in taken:
-        number += 1
-        candidate = f"{name}_{number}"
-    return candidate
+def _exact(number: decimal.Decimal) -> int | float | str | None:
+    """A decimal as an integer or a float if one equals it, and otherwise as its digits."""
+    if not number.is_finite():
+        return None
+    if abs(number.adjusted()) <= _MOST_DIGITS and number == int(number):
+        return int(number)
+    return float(number) if decimal.Decimal(repr(float(number))) == number else _digits(number)
+
+
+def _digits(number: decimal.Decimal) -> str:
+    return f"{number:f}" if abs(number.adjusted()) <= _MOST_DIGITS else str(number)
 
 
 def no_such_field(names: Collection[str], keys: Collection[str], option: str) -> str:

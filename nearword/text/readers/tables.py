@@ -1,23 +1,33 @@
 """CSV and TSV, as programs and spreadsheets save them."""
 
-import csv
+import importlib.util
 import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cache
 from itertools import chain, islice, pairwise
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from nearword import limits
 from nearword.text.files import as_utf8, open_binary
-from nearword.text.readers.base import Record, Unreadable, check_size, naming, text_lines
-from nearword.text.readers.records import ReadOptions, unused_name
+from nearword.text.readers.base import (
+    Record,
+    Unreadable,
+    check_repeated,
+    check_size,
+    naming,
+    text_lines,
+)
+from nearword.text.readers.names import distinct_names
+from nearword.text.readers.records import ReadOptions
 
 Row = tuple[int, list[str]]  # the line where it starts, and its cells
 
 _DELIMITERS = "\t,;|"
 _SAMPLE_ROWS = 100
+_CELL_BYTES = 6  # what a field takes as JSON, beside its name and its value
 _MOST_TITLE_ROWS = 20
 _MOST_WORDS_IN_A_NAME = 2  # erring low costs one stray document; erring high would lose one
 
@@ -39,11 +49,13 @@ def read_table(utf8: BinaryIO, options: ReadOptions) -> Iterator[Record]:
         _refuse_if_one_column(sample[0], sample[1], options)
     del sample[:titles]
     header = _names_if_headerless([cells for _, cells in sample], options) or sample.pop(0)[1]
-    names: dict[str, bool] = {}  # and whether the header gave it
-    for number, name in enumerate(header, 1):
-        names[unused_name(name or f"column_{number}", names)] = bool(name)
-    unnamed = [name for name, given in names.items() if not given]
-    for line, cells in chain(sample, rows):
+    names = distinct_names([name or f"column_{number}" for number, name in enumerate(header, 1)])
+    unnamed = [name for name, given in zip(names, header, strict=True) if not given]
+    # Each record repeats the header, and a short row is filled out to its width.
+    header_size, size = len(",".join(header)) + _CELL_BYTES * len(header), 0
+    for count, (line, cells) in enumerate(chain(sample, rows), 1):
+        size += len(",".join(cells))
+        check_repeated(count * header_size, header_size + size, "the header's columns", line)
         if any(cells[len(names) :]) or len(cells) == 1 < len(names):
             raise Unreadable(
                 f"the table has a width of {len(names)}, but this row has {len(cells)}. "
@@ -71,7 +83,6 @@ def looks_like_table(head: str, options: ReadOptions, needs_header: bool) -> boo
 
 
 def _rows(lines: Iterator[str], options: ReadOptions) -> Iterator[Row]:
-    csv.field_size_limit(max(csv.field_size_limit(), limits.DOCUMENT_BYTES))
     head = list(islice(lines, _SAMPLE_ROWS))
     if head and (declared := re.fullmatch(r'"?sep=([\t,;|])"?\W*', head[0])):  # Excel's hint
         delimiter, head[0] = declared[1], "\n"
@@ -99,7 +110,7 @@ def _sample(lines: list[str], delimiter: str) -> list[list[str]]:
 
 def _split(lines: Iterator[str], delimiter: str) -> Iterator[Row]:
     numbered = enumerate(pairwise(chain(lines, [""])), 1)
-    width = 0
+    csv, width = _private_csv(), 0
     for number, (line, following) in numbered:
         if '"' not in line:
             cells = line.split(delimiter)
@@ -126,6 +137,17 @@ def _split(lines: Iterator[str], delimiter: str) -> Iterator[Row]:
         if any(cells):
             width = len(cells)
             yield number, cells
+
+
+@cache
+def _private_csv() -> Any:
+    """An instance of the C module behind `csv`, whose limit on a cell is not the host program's."""
+    spec = importlib.util.find_spec("_csv")
+    assert spec and spec.loader
+    module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    module.field_size_limit(limits.DOCUMENT_BYTES)
+    return module
 
 
 def _title_rows(rows: list[list[str]], options: ReadOptions) -> int:

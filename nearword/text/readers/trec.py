@@ -16,7 +16,9 @@ _MARKUP = re.compile(
     re.IGNORECASE | re.DOTALL,
 )
 _ID = re.compile(r"<DOCNO>([^<]*)</DOCNO>", re.IGNORECASE)
-_TITLE = re.compile(r"<(TITLE|HEADLINE|HEAD|HL|TI)>(.{0,2000}?)</\1>", re.IGNORECASE | re.DOTALL)
+_TITLE = re.compile(
+    r"<(TITLE|HEADLINE|HEAD|HL|TI)>((?:(?!<\1>).){0,2000}?)</\1>", re.IGNORECASE | re.DOTALL
+)
 _ENTITY = re.compile(r"&#?\w{1,10};")
 _TREC_ENTITIES = {"&hyph;": "-", "&blank;": " "}
 

@@ -5,6 +5,7 @@ import zipfile
 from collections.abc import Iterator
 from typing import Any, BinaryIO
 
+from nearword import limits
 from nearword.extras import needs
 from nearword.text.readers.base import (
     Unreadable,
@@ -31,15 +32,21 @@ def read_word(stream: BinaryIO) -> Iterator[WholeFile]:
     content = whole_bytes(stream)
     try:
         members = zipfile.ZipFile(io.BytesIO(content)).infolist()
+        if len(members) > limits.WORD_FILE_PARTS:  # python-docx takes quadratic time over them
+            raise Unreadable(
+                f"has over {limits.WORD_FILE_PARTS:,} pictures and other parts, which is the "
+                "limit. Split it, or save it as PDF."
+            )
         check_unpacked(sum(member.file_size for member in members), len(content))
         check_size(sum(member.file_size for member in members if member.filename.endswith(".xml")))
         document = docx.Document(io.BytesIO(content))
-        roots = [document.element] + [
-            parse_xml(link.target_part.blob)
+        parts = dict.fromkeys(  # each once, however many links it has
+            link.target_part
             for kind in _PARTS_WITH_TEXT
             for link in document.part.rels.values()
             if link.reltype.endswith(f"/{kind}") and not link.is_external
-        ]
+        )
+        roots = [document.element, *(parse_xml(part.blob) for part in parts)]
         title = document.core_properties.title
     except Unreadable:
         raise
