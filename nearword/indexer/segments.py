@@ -8,15 +8,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nearword import progress
+from nearword import limits, progress
 from nearword.arrays import Array, Growing, offsets_of
 from nearword.core.strings import Interner, intern
 from nearword.core.threads import thread_count
 from nearword.errors import InputError
 from nearword.indexer.options import IndexOptions
-from nearword.indexer.passages import passage_spans
+from nearword.indexer.passages import PASSAGE_CHARACTERS, passage_spans
 from nearword.indexer.postings import invert, tally
-from nearword.indexer.stored import StoredDocuments
+from nearword.indexer.stored import StoredDocuments, size_of
 from nearword.store.directory import Directory
 from nearword.store.parts import string_arrays
 from nearword.store.segment import WordStream
@@ -45,11 +45,13 @@ def choose_analyzer(
     """The analyzer for these documents, if there are any, and the documents again."""
     documents, seen, size = iter(documents), [], 0
     words: Counter[str] = Counter()
+    most = _LANGUAGE_SAMPLE // 100
     for document in documents:
         seen.append(document)
-        sample = f"{document.title} {document.text[: _LANGUAGE_SAMPLE // 100]}"
+        sample = f"{document.title[:most]} {document.text[:most]}"
         words.update(split_words(sample))
-        size += len(sample) + len(document.text) // 1000
+        # What waits in `seen` counts too, and fields take several times their JSON in memory.
+        size += len(sample) + (10 * size_of(document) - 9 * len(document.text)) // 1000
         if size >= _LANGUAGE_SAMPLE or options.language:
             break
     languages = parse_languages(options.language or guess_language(words))
@@ -77,8 +79,8 @@ def write_segments(
     ):
         for first in batches:
             builder = _Builder(analyzer, options.passages, scanner, packer)
-            for batch, size in chain([first], batches):
-                builder.add(batch, size)
+            for batch, sizes in chain([first], batches):
+                builder.add(batch, sizes)
                 advance(len(batch))
                 if builder.size >= SEGMENT_CHARACTERS:
                     break
@@ -99,16 +101,17 @@ def place_of(document: Document) -> str:
     return place(document.source, document.line) if document.source else f"record {document.line}"
 
 
-def _batches(documents: Iterable[Document]) -> Iterator[tuple[list[Document], int]]:
-    batch, size = [], 0
+def _batches(documents: Iterable[Document]) -> Iterator[tuple[list[Document], list[int]]]:
+    batch, sizes, total = [], [], 0
     for document in documents:
         batch.append(document)
-        size += len(document.text) + _OVERHEAD
-        if size >= BATCH_CHARACTERS:
-            yield batch, size
-            batch, size = [], 0
+        sizes.append(size := size_of(document))
+        total += size
+        if total >= BATCH_CHARACTERS:
+            yield batch, sizes
+            batch, sizes, total = [], [], 0
     if batch:
-        yield batch, size
+        yield batch, sizes
 
 
 class _Helper(ThreadPoolExecutor):
@@ -135,7 +138,7 @@ class _Builder:
     def __init__(
         self, analyzer: Analyzer, split_records: bool, scanner: _Helper, packer: _Helper
     ) -> None:
-        self.size = 0
+        self._characters = 0
         self._analyzer, self._split_records = analyzer, split_records
         self._scanner, self._packer = scanner, packer
         self._tokeniser, self._stored = Tokeniser(), StoredDocuments()
@@ -146,9 +149,14 @@ class _Builder:
         self._row_counts: list[int] = []
         self._spans: list[int] = []
 
-    def add(self, documents: list[Document], size: int) -> None:
+    @property
+    def size(self) -> int:
+        """Its characters. Fields count compressed, since merges go by the size on disk."""
+        return self._characters + self._stored.field_bytes
+
+    def add(self, documents: list[Document], sizes: list[int]) -> None:
         # Packing comes first, as it leaves each text's UTF-8 for `encode` to copy.
-        self._packer.run(self._stored.compress, self._stored.add(documents))
+        self._packer.run(self._stored.compress, self._stored.add(documents, sizes))
         texts: list[bytes] = []
         for document in documents:
             if document.id in self._places:
@@ -161,11 +169,14 @@ class _Builder:
             for start, end in spans:
                 texts += title, text[start:end].encode()
                 self._spans += start, end
+                self._characters += len(title) + end - start
+                if len(title) > PASSAGE_CHARACTERS:  # the other passages repeat only its start
+                    title = document.title[:PASSAGE_CHARACTERS].encode()
+            self._characters += len(document.id) + _OVERHEAD
             self._row_counts.append(len(spans))
         self._cuts.append(self._scanner.run(self._tokeniser.cut, texts))
         while self._cuts and self._cuts[0].done():
             self._learn(self._cuts.popleft().result())
-        self.size += size
 
     def finish(self) -> Iterator[tuple[str, Array]]:
         """The segment's arrays. While some are written, the scanner makes the postings."""
@@ -210,6 +221,8 @@ class _Builder:
         self._tokeniser.learn(cut)
         self._scanner.run(self._tokeniser.spell, cut)
         words = self._tokeniser.words.strings(self._word_terms[0].size)
+        # No query has a longer word, and stemmers that replace accents take quadratic time.
+        words = [word[: limits.QUERY_CHARACTERS] for word in words]
         for language, known in enumerate(self._word_terms):
             numbers = self._terms.add_strings(self._analyzer.terms(words, language))
             known.extend(np.where(numbers, numbers, np.int64(-1)))
