@@ -28,6 +28,12 @@ class ClusterError(NearwordError):
     """The cluster cannot be reached, or could not finish a job."""
 
 
+class _Client(distributed.Client):  # type: ignore[misc]
+    async def _reconnect(self) -> None:
+        """`Cluster` reconnects. Dask's attempt soon gives up, and logs a traceback if closed."""
+        await self._close()
+
+
 class Cluster:
     """Job `i` goes to worker `i` while that lives, so each keeps its own shard's files warm."""
 
@@ -77,7 +83,7 @@ class Cluster:
 
     def _connect(self, seconds: float) -> Any:
         try:
-            return distributed.Client(
+            return _Client(
                 self._address, timeout=seconds, security=self._security, set_as_default=False
             )
         except (OSError, ValueError) as error:
@@ -87,7 +93,7 @@ class Cluster:
 
     @contextmanager
     def _connected(self) -> Iterator[Any]:
-        """A client, which is a new one if the last has lost its scheduler: Dask's soon gives up."""
+        """A client, which is a new one if the last has lost its scheduler."""
         with self._reconnecting:
             stream = self._client.scheduler_comm
             if self._client.status != "running" or not stream or stream.closed():
