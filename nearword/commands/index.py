@@ -1,14 +1,17 @@
 """`nearword index`."""
 
+import os
 import time
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Exit, Option
 
 from nearword.commands.options import DEFAULT_INDEX, AsJson, Cluster, IdField, IndexPath, TextFields
 from nearword.commands.output import count_of, print_json, print_notice
 from nearword.commands.training_options import ModelOrNone, with_training_options
-from nearword.errors import UsageError
+
+if TYPE_CHECKING:
+    from nearword.indexer.sync import Changes
 
 
 @with_training_options(model=ModelOrNone)
@@ -16,7 +19,10 @@ def index(
     training: dict[str, Any],
     sources: Annotated[
         list[str] | None,
-        Argument(metavar="SOURCE...", help="Files and folders; - is standard input."),
+        Argument(
+            metavar="SOURCE...",
+            help="Files and folders; - is standard input.  [default: those it knows]",
+        ),
     ] = None,
     path: IndexPath = DEFAULT_INDEX,
     language: Annotated[
@@ -31,11 +37,23 @@ def index(
     ] = None,
     id_field: IdField = None,
     text_fields: TextFields = None,
+    exclude: Annotated[
+        list[str] | None,
+        Option(metavar="GLOB", help="Leave out these files or folders. Repeatable; remembered."),
+    ] = None,
+    include: Annotated[
+        list[str] | None,
+        Option(metavar="GLOB", help="Read these though a rule leaves them out. Likewise."),
+    ] = None,
+    forget: Annotated[
+        list[str] | None,
+        Option(metavar="SOURCE", help="Remove a source and its documents. Repeatable."),
+    ] = None,
     prune: Annotated[
         bool, Option("--prune", help="Remove all that has gone from the sources, however much.")
     ] = False,
     replace: Annotated[
-        bool, Option("--replace", help="Let a document take an id that another source gave.")
+        bool, Option("--replace", help="Take over ids, or a gone source, that are in the way.")
     ] = False,
     rebuild: Annotated[
         bool, Option("--rebuild", help="Build again from the stored documents, with new options.")
@@ -60,18 +78,20 @@ def index(
 ) -> None:
     """Create the index, or bring it in step with these sources.
 
-    Only what has changed is read again. Documents from other sources stay.
+    Only what has changed is read again. Documents from other sources stay. Ignore files are
+    obeyed, and keys, credentials and installed packages are left out.
     """
     from dataclasses import asdict
 
     from nearword import Index
 
-    if not (sources or rebuild or prepare):
-        raise UsageError("name the files or folders to index, as in: nearword index notes/")
     started = time.perf_counter()
     with Index.open(path, create=bool(sources), cluster=cluster) as opened:
         changes = opened.sync(
             *sources or (),
+            exclude=exclude or (),
+            include=include or (),
+            forget=forget or (),
             prune=prune,
             replace=replace,
             rebuild=rebuild,
@@ -98,17 +118,24 @@ def index(
         f"{changes.replaced:,} changed, {changes.removed:,} removed{trained}. "
         f"Language: {_named(languages)}. {time.perf_counter() - started:.1f} s."
     )
-    if changes.held_back:
-        print_notice(
-            f"warning: kept {count_of(changes.held_back, 'document')} that the sources no longer "
-            "have. Add --prune to remove them."
-        )
+    for old, new in changes.moved.items():
+        print_notice(f"Followed {old} to {new}.")
+    if changes.left_out:
+        print_notice(f"Left out: {_left_out(changes)}. --include brings files back.")
     if changes.skipped:
         print_notice(
             f"error: skipped {count_of(len(changes.skipped), 'file')}; "
             "`nearword info --skipped` lists them."
         )
         raise Exit(1)
+
+
+def _left_out(changes: "Changes") -> str:
+    parts = []
+    for reason, count in changes.left_out.items():
+        names = [path.rpartition(os.sep)[2] for path in changes.left_out_paths[reason][:3]]
+        parts.append(f"{count:,} {reason} ({', '.join(names + ['...'] * (count > len(names)))})")
+    return "; ".join(parts)
 
 
 def _named(codes: str) -> str:

@@ -1,5 +1,6 @@
 """Reading files into segments, in shares that workers can take."""
 
+from collections import Counter
 from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple
 
@@ -23,6 +24,7 @@ class Piece(NamedTuple):
     options: ReadOptions
     first: int = 0
     step: int = 1
+    is_source: bool = False  # it was named itself, not found in a folder
 
 
 class Reading(NamedTuple):
@@ -56,14 +58,14 @@ def read_share(snapshot: Snapshot, pieces: list[Piece], *settings: Any) -> Readi
     errors: dict[str, str] = {}
     known = from_files(snapshot, {piece.file.path for piece in pieces})
     digests: dict[str, bytes] = {}
-    expected = {STDIN}  # files in which no document at all would be an accident
+    expected = {STDIN}  # sources in which no document at all would be an accident
     for placed in snapshot.segments:
         for document in placed.read(known[placed.documents]):
             digests[document.id] = _digest(document)
             expected.add(document.source)
 
     def changed() -> Iterator[Document]:
-        for file, options, first, step in pieces:
+        for file, options, first, step, is_source in pieces:
             try:
                 count = 0
                 for count, document in enumerate(read_file(file, options), 1):
@@ -73,7 +75,7 @@ def read_share(snapshot: Snapshot, pieces: list[Piece], *settings: Any) -> Readi
                         unchanged.append(document.id)
                     else:
                         yield document
-                if not count and file.path in expected:
+                if not count and is_source and file.path in expected:
                     raise InputError(f"{place(file.path)}: it has no documents. Check the source.")
             except InputError as error:
                 errors[file.path] = str(error)
@@ -89,6 +91,17 @@ def from_files(snapshot: Snapshot, paths: Collection[str]) -> Bools:
         wanted = np.array([file in paths for file in files])
         chosen[placed.documents] = wanted[places] & placed.live_documents
     return chosen
+
+
+def documents_by_file(snapshot: Snapshot, chosen: Bools | bool = True) -> Counter[str]:
+    """How many of the live documents, or of the chosen ones among them, each file gave."""
+    counts: Counter[str] = Counter()
+    wanted = np.broadcast_to(chosen, snapshot.numbered)
+    for placed in snapshot.segments:
+        files, places = placed.segment.sources
+        here = np.bincount(places[placed.live_documents & wanted[placed.documents]])
+        counts.update({files[at]: count for at, count in enumerate(here.tolist()) if count})
+    return counts
 
 
 def _digest(document: Document) -> bytes:

@@ -4,6 +4,7 @@ import sys
 
 import pytest
 
+from tests.folders import make
 from tests.samples import topical, write_lines
 
 
@@ -56,7 +57,9 @@ def test_no_hits_is_no_failure_and_says_why(indexed, query, remark):
         (["index", "docs.jsonl", "--dim", 32], 2, "--rebuild"),
         (["index", "docs.jsonl", "--language", "klingon"], 2, "unknown language"),
         (["index", "docs.jsonl", "-i", "."], 1, "not an index"),
-        (["index"], 2, "name the files"),
+        (["index", "-i", "nowhere"], 1, "no index at"),
+        (["index", "--forget", "other.jsonl"], 2, "The sources are: "),
+        (["index", "docs.jsonl", "--exclude", "!a"], 2, "no glob"),
         (["delete", "d1", "nobody"], 1, "nothing was deleted"),
     ],
 )
@@ -86,6 +89,23 @@ def test_a_skipped_file_shows_in_the_status_and_in_info(cli, tmp_path):
     assert (done.status, "bad.jsonl, line 1" in done.err) == (1, True)
     assert cli("search", "fine", "--json").records[0]["line"] == 1
     assert "bad.jsonl" in cli("info", "--skipped").out
+
+
+def test_index_says_what_it_left_out_and_needs_no_source_again(cli, tmp_path):
+    make(tmp_path / "notes", dict.fromkeys(["a.md", "b.log", "id_rsa", "prod.env"], "words"))
+    done = cli("index", "notes", "--exclude", "*.log", "--include", "prod.env", "--model", "none")
+    assert done.status == 0
+    assert "1 credentials (id_rsa); 1 excluded (b.log)" in done.err
+    (tmp_path / "notes").rename(tmp_path / "papers")
+    done = cli("index")
+    assert (done.status, "--forget" in done.err, "2 documents" in done.err) == (1, True, True)
+    assert "Followed" in cli("index", "papers").err
+    make(tmp_path / "papers", {"c.md": "more"})
+    [report] = cli("index", "--json").records
+    assert (report["added"], report["documents"]) == (1, 3)
+    assert report["left_out"] == {"credentials": 1, "excluded": 1}
+    assert report["left_out_paths"]["credentials"] == [str(tmp_path / "papers/id_rsa")]
+    assert cli("index", "--forget", "papers", "--json").records[0]["documents"] == 0
 
 
 def test_a_document_cannot_steer_the_terminal(cli, tmp_path):

@@ -4,6 +4,7 @@ import pytest
 
 from nearword import Index, InputError, UsageError
 from nearword.indexer import reading
+from tests.folders import make
 from tests.samples import write_lines
 
 
@@ -86,18 +87,73 @@ def test_a_missing_or_emptied_source_purges_nothing(index, notes, tmp_path):
 def test_many_files_go_only_with_prune(index, notes):
     for number in range(11):
         (notes / f"{number}.txt").unlink()
-    assert counts(index.sync(notes)) == counts(index.sync(notes)) == (0, 0, 0, 11)
+    (notes / "new.txt").write_text("fresh")
+    with pytest.raises(InputError, match=r"11 of its 30 files .* --prune"):
+        index.sync(notes)
+    assert len(Index.open(index.path)) == 30
+    (notes / "new.txt").unlink()
     assert counts(index.sync(notes, prune=True)) == (0, 0, 11, 0)
     assert index.info()["files"] == len(index) == 19
 
 
-def test_records_go_only_with_prune(tmp_path):
+def test_records_follow_the_same_threshold(tmp_path):
     file = write_lines(tmp_path / "a.jsonl", records(*"abcd"))
     index = Index.build(file, model="none")
     settle(write_lines(file, [*records(*"ea"), {"id": "b", "text": "new"}]))
-    assert counts(index.sync(file)) == (1, 1, 0, 2)
-    assert counts(index.sync(file, prune=True)) == (0, 0, 2, 0)
+    assert counts(index.sync(file)) == (1, 1, 2, 0)
     assert sorted(document.id for document in index.documents()) == list("abe")
+    index.sync(write_lines(file, records(*"abcdefghijkl")))
+    with pytest.raises(InputError, match=r"11 of its 12 records .* --prune"):
+        index.sync(write_lines(file, records(*"aMNOPQRSTUVWX")))
+    assert counts(index.sync(file, prune=True)) == (12, 0, 11, 0)
+
+
+def test_removing_the_first_row_leaves_no_row_twice(tmp_path):
+    file = make(tmp_path, {"a.csv": "text\n" + "\n".join(f"row {n}" for n in range(50))}) / "a.csv"
+    index = Index.build(file, model="none")
+    file.write_text(file.read_text().replace("row 0\n", ""))
+    index.sync(file)
+    assert sorted(d.text for d in index.documents()) == sorted(f"row {n}" for n in range(1, 50))
+
+
+def test_many_renamed_files_are_no_loss(index, notes):
+    (notes / "old").mkdir()
+    for file in list(notes.glob("*.txt")):
+        file.rename(notes / "old" / file.name)
+    assert counts(index.sync(notes)) == (30, 0, 30, 0)
+
+
+def test_a_rewrite_with_the_same_size_and_mtime_is_seen(index, notes):
+    file = notes / "0.txt"
+    mtime = file.stat().st_mtime_ns
+    file.write_text("note changed")
+    os.utime(file, ns=(0, mtime))
+    assert counts(index.sync(notes)) == (0, 1, 0, 0)
+
+
+def test_with_no_source_the_known_ones_are_synced(index, notes, tmp_path):
+    feed = write_lines(tmp_path / "feed.jsonl", records(*"ab"))
+    index.sync(feed)
+    feed.rename(tmp_path / "away")
+    (notes / "new.txt").write_text("fresh")
+    assert counts(index.sync(rebuild=True)) == (0, 0, 0, 0)
+    changes = index.sync(prune=True)
+    assert (counts(changes), list(changes.skipped)) == ((1, 0, 0, 2), [str(feed)])
+    assert (list(index.skipped()), len(index)) == ([str(feed)], 33)
+    (tmp_path / "away").rename(feed)
+    assert not index.sync().skipped
+    assert not index.skipped()
+
+
+def test_a_sync_to_train_keeps_a_programs_edits(tmp_path):
+    feed = write_lines(tmp_path / "feed.jsonl", records(*"abc"))
+    index = Index.build(feed, dim=8)
+    index.update([{"id": "a", "text": "mine " * 50}], delete=["b"])
+    changes = index.sync()
+    assert (counts(changes), changes.skipped, "b" in index) == ((0, 0, 0, 0), {}, False)
+    write_lines(feed, records(*"abcd"))
+    assert "from a program" in index.sync().skipped[str(feed)]
+    assert (index.get("a").text[:4], len(index)) == ("mine", 2)
 
 
 def test_a_file_with_no_records_left_purges_nothing(tmp_path):
@@ -147,6 +203,7 @@ def test_an_unreadable_file_keeps_its_earlier_contents(index, notes):
 
 def test_a_deleted_document_that_its_source_still_has_comes_back(index, notes):
     index.delete(["notes/3.txt"])
+    index.sync(write_lines(notes.parent / "other.jsonl", records("x")))
     assert counts(index.sync(notes)) == (1, 0, 0, 0)
 
 

@@ -18,15 +18,7 @@ from nearword import limits
 from nearword.errors import InputError
 from nearword.text.documents import Document
 from nearword.text.sources import ReadOptions, list_files, read_documents, to_document
-
-posix = pytest.mark.skipif(os.name != "posix", reason="needs links and free file names")
-
-
-def make(folder, files):
-    for name, content in files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_bytes(content)
-    return folder
+from tests.folders import make, posix
 
 
 def names(*arguments):
