@@ -118,10 +118,13 @@ def index(
         f"{changes.replaced:,} changed, {changes.removed:,} removed{trained}. "
         f"Language: {_named(languages)}. {time.perf_counter() - started:.1f} s."
     )
-    for old, new in changes.moved.items():
-        print_notice(f"Followed {old} to {new}.")
+    if changes.moved:
+        (old, new), *others = changes.moved.items()
+        more = f", and {count_of(len(others), 'other source')}" if others else ""
+        print_notice(f"Followed {old} to {new}{more}.")
     if changes.left_out:
-        print_notice(f"Left out: {_left_out(changes)}. --include brings files back.")
+        remedy = " --include overrides a rule." if {*changes.left_out} - {"binary", "links"} else ""
+        print_notice(f"Left out: {_left_out(changes)}.{remedy}")
     if changes.skipped:
         print_notice(
             f"error: skipped {count_of(len(changes.skipped), 'file')}; "

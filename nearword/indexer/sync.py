@@ -102,6 +102,8 @@ def _apply(writer: Writer, plan: Plan, how: SyncOptions) -> Changes:
             raise InputError(next(iter(blocked.values())))
         skipped |= blocked  # nobody asked for these files, so they must not stop the training
     missing[replaced] = False
+    pipes = {piece.file.path for piece in pieces if not piece.file.size}
+    missing &= ~from_files(writer.state, {at for at in pipes if not can_be_read_again(at)})
     if not how.prune and missing.any():
         refuse_large_losses(plan, writer.state, missing, is_old, origins)
     added = writer.state.documents - before.documents - len(replaced)

@@ -1,10 +1,11 @@
 import os
+import threading
 
 import pytest
 
 from nearword import Index, InputError, UsageError
 from nearword.indexer import reading
-from tests.folders import make
+from tests.folders import make, posix
 from tests.samples import write_lines
 
 
@@ -114,6 +115,16 @@ def test_removing_the_first_row_leaves_no_row_twice(tmp_path):
     file.write_text(file.read_text().replace("row 0\n", ""))
     index.sync(file)
     assert sorted(d.text for d in index.documents()) == sorted(f"row {n}" for n in range(1, 50))
+
+
+@posix
+def test_a_pipe_only_adds(tmp_path):
+    index, pipe = Index.build([], model="none"), tmp_path / "pipe.jsonl"
+    os.mkfifo(pipe)
+    for ids in ("ab", "bc"):
+        threading.Thread(target=write_lines, args=(pipe, records(*ids))).start()
+        index.sync(pipe)
+    assert (counts(index.sync()), len(index)) == ((0, 0, 0, 0), 3)
 
 
 def test_many_renamed_files_are_no_loss(index, notes):

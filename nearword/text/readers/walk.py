@@ -20,6 +20,7 @@ from nearword.text.readers.globs import Globs
 from nearword.text.readers.records import plain
 
 _INDEX_MANIFEST = "nearword.json"
+_IGNORE_FILES = (".gitignore", ".ignore", ".rgignore")
 _IGNORE_MARKS = (".git", ".jj", ".ignore", ".rgignore")  # with none of these, no rule applies
 _PACKAGE_FOLDERS = ("node_modules", "bower_components", "site-packages", "__pycache__")
 _ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta")
@@ -153,6 +154,9 @@ class _Walk:
             folder = self._folders.pop()
             with os.scandir(folder.path) as listing:
                 entries = {entry.name: entry for entry in listing}
+            for rules in filter(None, map(entries.get, _IGNORE_FILES)):
+                if rules.is_file():  # rignore would pass over one that it cannot read
+                    Path(rules).open("rb").close()
             if folder.unignored is None and any(mark in entries for mark in _IGNORE_MARKS):
                 folder = folder._replace(unignored=_unignored(folder.path))
             for entry in _candidates(entries):
