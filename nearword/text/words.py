@@ -103,28 +103,28 @@ class Runs:
             if run.isascii():
                 yield run, start, end
             else:
-                for word, first, last in _located_words(run):
-                    if word in words:
-                        yield word, start + first, start + last
+                for word, first, last in _located_words(run, words):
+                    yield word, start + first, start + last
 
 
-def _located_words(run: str) -> Iterator[tuple[str, int, int]]:
-    """`split_words`, with the start and end of each word as it is written."""
+def _located_words(run: str, wanted: Set[str]) -> Iterator[tuple[str, int, int]]:
+    """Those of `split_words` that are wanted, each with its start and end as it is written."""
     patterns, folded = _patterns(), fold(run)
     starts, ends = _alignment(run, folded)
     for word in patterns.word.finditer(folded):
-        previous = None
-        for unit in (word,) if word[1] else patterns.character.finditer(folded, *word.span()):
-            start, end = unit.span()
-            if previous is not None:
-                yield folded[previous:end], starts[previous], ends[end - 1]
-            yield unit[0], starts[start], ends[end - 1]
-            previous = start
+        previous, end = "", word.start()
+        for current in (word[0],) if word[1] else patterns.character.findall(word[0]):
+            end += len(current)
+            if previous and (pair := previous + current) in wanted:
+                yield pair, starts[end - len(pair)], ends[end - 1]
+            if current in wanted:
+                yield current, starts[end - len(current)], ends[end - 1]
+            previous = current
 
 
 def _alignment(text: str, folded: str) -> tuple[Sequence[int], Sequence[int]]:
     """For each character of `fold(text)`, the start and end of what it came from."""
-    if len(folded) == len(text) and folded == text.lower():
+    if [*map(_folded_clusters.__getitem__, text)] == [*zip(folded)]:  # one for one
         return range(len(text)), range(1, len(text) + 1)
     starts: list[int] = []
     ends: list[int] = []

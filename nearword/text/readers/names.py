@@ -29,7 +29,7 @@ def distinct_names(names: list[str]) -> list[str]:
 
 def check_dotted_names(fields: dict[str, Any]) -> None:
     """Refuse fields in which a filter's dotted name, such as `owner.org`, has two meanings."""
-    if _NESTED.isdisjoint(map(type, fields.values())):
+    if _NESTED.isdisjoint(map(type, fields.values())) or not _has_doubtful_keys(fields):
         return
     values: dict[_Path, list[Any]] = {}
     _collect(fields, (), values)
@@ -43,13 +43,24 @@ def check_dotted_names(fields: dict[str, Any]) -> None:
             )
 
 
+def _has_doubtful_keys(value: Any, above: int = 0) -> bool:
+    """Whether some key has a dot, or the keys on some path may be too long. Few records' do."""
+    if type(value) is dict:
+        keys = "".join(value)
+        above += len(keys) + 1
+        if "." in keys or above > limits.FIELD_PATH_CHARACTERS:
+            return True
+        value = value.values()
+    return any(_has_doubtful_keys(item, above) for item in value if type(item) in _NESTED)
+
+
 def _collect(value: Any, path: _Path, values: dict[_Path, list[Any]]) -> None:
     """Note the values under each path of keys. A list's items share its path."""
     if type(value) is dict:
         if value and len(name := ".".join(path)) > limits.FIELD_PATH_CHARACTERS:
             raise Unreadable(  # or every key inside would repeat it
-                f"the name of the object {name[:40]!r}... is over the limit of "
-                f"{limits.FIELD_PATH_CHARACTERS:,} characters. Shorten its keys."
+                f"an object's name is over the limit of {limits.FIELD_PATH_CHARACTERS:,} "
+                f"characters. Shorten the one that starts {name[:40]!r}."
             )
         for key, item in value.items():
             _collect(item, (*path, key), values)

@@ -137,12 +137,12 @@ def plain(value: Any, depth: int = 1) -> Any:
     match value:
         case None | bool():
             return value
+        case float():
+            return float(value) if math.isfinite(value) else None
         case enum.Enum():
             return plain(value.value, depth)
         case int():
             return int(value)
-        case float():
-            return float(value) if math.isfinite(value) else None
         case decimal.Decimal():
             return _exact(value)
         case datetime.date() | datetime.time():

@@ -27,7 +27,7 @@ Row = tuple[int, list[str]]  # the line where it starts, and its cells
 
 _DELIMITERS = "\t,;|"
 _SAMPLE_ROWS = 100
-_CELL_BYTES = 6  # what a field takes as JSON, beside its name and its value
+_CELL_BYTES = 100  # what a field takes in memory
 _MOST_TITLE_ROWS = 20
 _MOST_WORDS_IN_A_NAME = 2  # erring low costs one stray document; erring high would lose one
 
@@ -52,10 +52,12 @@ def read_table(utf8: BinaryIO, options: ReadOptions) -> Iterator[Record]:
     names = distinct_names([name or f"column_{number}" for number, name in enumerate(header, 1)])
     unnamed = [name for name, given in zip(names, header, strict=True) if not given]
     # Each record repeats the header, and a short row is filled out to its width.
-    header_size, size = len(",".join(header)) + _CELL_BYTES * len(header), 0
-    for count, (line, cells) in enumerate(chain(sample, rows), 1):
+    header_size = len(",".join(header))
+    size, repeated = header_size, 0
+    for line, cells in chain(sample, rows):
         size += len(",".join(cells))
-        check_repeated(count * header_size, header_size + size, "the header's columns", line)
+        repeated += header_size + _CELL_BYTES * max(len(names) - len(cells), 0)
+        check_repeated(repeated, size, "the header's columns", line)
         if any(cells[len(names) :]) or len(cells) == 1 < len(names):
             raise Unreadable(
                 f"the table has a width of {len(names)}, but this row has {len(cells)}. "
