@@ -110,3 +110,15 @@ def test_passages_do_not_each_repeat_an_enormous_title():
         assert index.search("last").ids == ["a"]
         lengths = index.search("word")[0]._segment.lengths
         assert lengths[0] > 2000 > 500 > max(lengths[1:])
+
+
+def test_a_stored_record_with_an_ambiguous_name_still_merges_and_rebuilds(tmp_path, monkeypatch):
+    fields = {"owner.org": "a", "owner": {"org": "b"}}
+    with monkeypatch.context() as unchecked:
+        unchecked.setattr("nearword.text.readers.records.check_dotted_names", lambda fields: None)
+        index = Index.build([{"id": "old", "text": "word", **fields}], tmp_path / "i", model="none")
+    with index:
+        for number in range(8):
+            index.add([{"id": f"new{number}", "text": "word"}])
+        index.rebuild()
+        assert index.get("old").fields == fields
