@@ -29,7 +29,7 @@ def each_ms(work, inputs) -> str:
 def read_cases(index: Index, texts: list[str]) -> dict:
     ids = [hits.ids[0] for hits in index.search_many(texts, 1) if hits]
     plain = [" ".join(filter(str.isalpha, text.split())) or "none" for text in texts]
-    view = index.view({"id": ids})
+    view, shared = (index.view({"id": ids}, shared) for shared in (False, True))
     cases = {
         f"`{ranker}`": (lambda text, ranker=ranker: index.search(text, 10, ranker), texts)
         for ranker in index.rankers
@@ -41,6 +41,7 @@ def read_cases(index: Index, texts: list[str]) -> dict:
             texts,
         ),
         "In a view": (view.search, texts),
+        "In a shared view": (shared.search, texts),
         "A phrase": (lambda text: index.search(f'"{text}"', syntax=True), plain),
         "A prefix": (
             lambda text: index.search(f"{text[-12:].split()[0][:4]}*", syntax=True),

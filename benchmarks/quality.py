@@ -141,7 +141,7 @@ def in_parts(name: str, parts: int) -> np.ndarray:
         asked = {t: text for t, text in topics.items() if max(kept[t].values(), default=0) > 0}
         where, texts = {"id": sorted(part)}, list(asked.values())
         runs = [index.search_many(texts, 10, ranker, where=where) for ranker in ("bm25", "default")]
-        runs.append(index.view(where).search_many(texts, 10))
+        runs += [index.view(where, shared).search_many(texts, 10) for shared in (True, False)]
         if asked:
             scores += [[judge(hits, asked, kept)[0] for hits in runs]] * len(asked)
     return np.mean(scores, axis=0)
@@ -152,7 +152,7 @@ def filters() -> None:
         [f"1 in {parts}", *map(short, np.mean([in_parts(name, parts) for name in NINE], axis=0))]
         for parts in (5, 50)
     )
-    print_table(["Documents that pass", "`bm25`", "`default`", "`default`, in a view"], rows)
+    print_table(["Documents that pass", "`bm25`", "`default`", "A shared view", "A view"], rows)
 
 
 def languages() -> None:

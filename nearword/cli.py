@@ -43,7 +43,7 @@ def _nearword(
 
 for command in (search.demo, index.index, search.search):
     app.command()(command)
-for command in (upkeep.info, upkeep.delete, upkeep.export, upkeep.check):
+for command in (upkeep.info, upkeep.delete, upkeep.export, upkeep.check, upkeep.recover):
     app.command()(command)
 app.command()(evaluate.run)
 app.command("eval")(evaluate.evaluate)

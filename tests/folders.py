@@ -8,7 +8,7 @@ import pytest
 from msgspec.structs import replace
 
 from nearword import Index
-from nearword.store.directory import Folder
+from nearword.store.folder import Folder
 from nearword.store.parts import json_array
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs links, modes and free file names")

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import shutil
 import signal
 import socket
 import subprocess
@@ -86,6 +87,21 @@ def test_a_cluster_gives_the_local_hits(client, path, ranker):
             )
         hit = remote.search("rocket fuel", 1, ranker)[0]
         assert sum(share.value for share in hit.explanation) == pytest.approx(hit.score, abs=1e-4)
+
+
+@pytest.mark.parametrize("shared", [False, True])
+def test_a_view_on_a_cluster_gives_the_local_hits(client, path, shared):
+    with Index.open(path, cluster=client.scheduler.address) as remote:
+        views = [index.view("year>2010", shared) for index in (remote, Index.open(path))]
+        for ranker in ("default", "0.5*tfidf + 0.5*ql + pairs"):
+            assert_same(*(view.search("rocket fuel tax", 40, ranker) for view in views))
+
+
+def test_a_cluster_follows_the_commits_of_other_processes(client, path, tmp_path):
+    copy = shutil.copytree(path, tmp_path / "index")
+    with Index.open(copy, cluster=client.scheduler.address) as remote:
+        Index.open(copy).rebuild(stem=False)  # which removes every file at once
+        assert_same(remote.search("rocket fuel"), Index.open(copy).search("rocket fuel"))
 
 
 def test_shards_share_the_documents(path):
@@ -203,7 +219,7 @@ def test_a_local_cluster_serves_only_its_own_client_on_loopback(path):
     others, processes = listening(), family()
     with Index.open(path, cluster="local") as index:
         assert_same(index.search("rocket"), Index.open(path).search("rocket"))
-        own, stranger = index._cluster._security, distributed.Security.temporary()
+        own, stranger = index._commits.cluster._security, distributed.Security.temporary()
         stranger.tls_ca_file = own.tls_ca_file
         addresses = listening() - others
         assert {address.ip for address in addresses} == {"127.0.0.1"}

@@ -6,6 +6,7 @@ from typing import Any, Self
 from nearword.apps.retrieved import index_of, metadata_of
 from nearword.engine.reader import Reader
 from nearword.extras import needs
+from nearword.retrieval.filters import all_of
 from nearword.retrieval.hits import Hit
 from nearword.retrieval.where import parse_where
 
@@ -42,9 +43,9 @@ class NearwordRetriever(BaseRetriever, extra="forbid"):
     ) -> list[Document]:
         options.pop("verbose", None)  # LangChain's own
         # A call's filter narrows the retriever's, and never replaces it.
-        index = self.index.view(self.where) if parse_where(self.where) else self.index
+        where = all_of(parse_where(self.where), parse_where(where))
         options = {"k": self.k, "ranker": self.ranker, **options}
-        return [self._document(hit) for hit in index.search(query, where=where, **options)]
+        return [self._document(hit) for hit in self.index.search(query, where=where, **options)]
 
     async def _aget_relevant_documents(
         self, query: str, *, run_manager: Any = None, **options: Any

@@ -4,19 +4,18 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from typing import Any
 
 from nearword.apps import messages
 from nearword.apps.rankers import affordable, blended, default_meaning
 from nearword.engine.index import Index
 from nearword.errors import InputError, NearwordError, UnknownDocumentError, UsageError
+from nearword.indexer.options import NO_MODEL
 from nearword.progress import log
 from nearword.retrieval.hits import Hits
 from nearword.retrieval.rankers import NotPreparedError, Ranker
 from nearword.text.words import split_words
 
 SHORT_QUERY = 32  # words
-LIKE_CHARACTERS = 2000
 _CLIENT_ERRORS = UsageError, InputError, NotPreparedError, UnknownDocumentError
 
 
@@ -26,7 +25,6 @@ class Service:
     def __init__(self, index: Index) -> None:
         self._index, self._refreshing = index, threading.Lock()
         self._stale = False
-        self._info: dict[str, Any] | None = None
 
     def search(self, request: messages.Search) -> Hits:
         """The hits for a query."""
@@ -39,12 +37,10 @@ class Service:
         )
 
     def similar(self, request: messages.Similar) -> Hits:
-        """The documents that are most like the start of one."""
+        """The documents that are most like one."""
         index = self._latest()
-        document, ranker = index.get(request.id), _ranker(index, request)
-        start = f"{document.title}\n{document.text}"[:LIKE_CHARACTERS]
-        others = [*request.where, f'id!="{document.id}"']
-        return index.search(start, request.k, ranker, where=others)
+        ranker = _ranker(index, request)
+        return index.search(k=request.k, ranker=ranker, where=request.where, like=request.id)
 
     def document(self, id: str) -> messages.Document:
         """One document."""
@@ -52,7 +48,9 @@ class Service:
 
     def related(self, words: str, k: int) -> list[messages.Word]:
         """The words nearest to those of a text."""
-        return [messages.Word(**found._asdict()) for found in self._latest().related(words, k)]
+        index = self._latest()
+        found = [] if _awaits_text(index) else index.related(words, k)
+        return [messages.Word(**each._asdict()) for each in found]
 
     def suggest(self, query: str) -> messages.Suggestion:
         """A query with its spelling corrected."""
@@ -61,18 +59,16 @@ class Service:
     def info(self) -> messages.Info:
         """What the index offers: a part of `Index.info`, as the whole has paths in it."""
         index = self._latest()
-        return messages.Info(**self._described(), meaning=default_meaning(index))
+        return messages.Info(**index.info(), meaning=default_meaning(index))
 
     def health(self) -> messages.Health:
         """Whether the latest commit is the one that answers."""
-        self._latest()
+        self._latest().ping()
         return messages.Health(status="stale" if self._stale else "ok")
 
     def change(self, change: messages.Change) -> messages.Changed:
         """Delete and add documents, in one commit."""
         changes = self._index.update(change.add, change.delete)
-        with self._refreshing:
-            self._info = None
         return messages.Changed.model_validate(changes, from_attributes=True)
 
     def warm(self) -> None:
@@ -80,7 +76,7 @@ class Service:
         index = self._index
         self.info()
         for document in index.documents():
-            if words := split_words(f"{document.title} {document.text}"[:LIKE_CHARACTERS])[:16]:
+            if words := split_words(f"{document.title} {document.text}"[:2000])[:16]:
                 break
         else:
             return
@@ -112,19 +108,13 @@ class Service:
     def _latest(self) -> Index:
         with self._refreshing:
             try:
-                if self._index.refresh():
-                    self._info = None
+                self._index.refresh()
                 self._stale = False
             except (NearwordError, OSError) as error:
                 if not self._stale:
                     log.warning("Answering from an earlier commit: %s", error)
                 self._stale = True
         return self._index
-
-    def _described(self) -> dict[str, Any]:
-        with self._refreshing:
-            self._info = self._info or self._index.info()
-            return self._info
 
 
 def is_short(query: str) -> bool:
@@ -140,8 +130,13 @@ def for_client(error: Exception) -> tuple[int, str]:
     return 503, "the server cannot use its index; its log says why"
 
 
+def _awaits_text(index: Index) -> bool:
+    """Whether it is empty, and will train word vectors once it is not."""
+    return not len(index) and index.info()["options"]["model"] != NO_MODEL
+
+
 def _ranker(index: Index, request: messages.Search | messages.Similar) -> Ranker:
-    if request.meaning is None:
+    if request.meaning is None or _awaits_text(index):
         return affordable(index, request.ranker)
     if request.ranker != "default":
         raise UsageError("give a ranker or a share of meaning, not both")

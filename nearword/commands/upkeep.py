@@ -1,4 +1,4 @@
-"""`nearword info`, `check`, `export` and `delete`."""
+"""`nearword info`, `check`, `recover`, `export` and `delete`."""
 
 import sys
 from pathlib import Path
@@ -47,6 +47,16 @@ def check(path: IndexPath = DEFAULT_INDEX, as_json: AsJson = False) -> None:
             print_line(f"{path} is sound: {count_of(len(index), 'document')}.")
 
 
+def recover(path: IndexPath = DEFAULT_INDEX, as_json: AsJson = False) -> None:
+    """Bring back an index whose nearword.json is lost or damaged."""
+    from nearword import Index
+
+    with Index.recover(path) as index:
+        if as_json:
+            print_json({"documents": len(index)})
+        print_notice(f"{path} has {count_of(len(index), 'document')}.")
+
+
 def export(
     path: IndexPath = DEFAULT_INDEX,
     output: Annotated[
@@ -61,9 +71,7 @@ def export(
     from nearword.text.files import replacing
 
     with Index.open(path) as index:
-        lines = (
-            json_line(each.record()) for each in (index.view(where) if where else index).documents()
-        )
+        lines = (json_line(each.exported()) for each in index.documents(where))
         if output is None:
             sys.stdout.writelines(lines)
         else:

@@ -1,8 +1,10 @@
 """Plain threads for kernels. A pool lives for one call, so it is safe across forks and callers."""
 
 import os
+import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from functools import cache
 from typing import Any, TypeVar
 
@@ -10,6 +12,9 @@ from nearword.errors import UsageError
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
+
+_limits: list[Any] = []  # on BLAS, the oldest first
+_limiting = threading.Lock()
 
 
 def thread_count(requested: int | None = None) -> int:
@@ -38,9 +43,21 @@ def blocks(length: int, size: int) -> list[slice]:
     return [slice(start, min(start + size, length)) for start in range(0, length, size)]
 
 
-def blas_threads(threads: int) -> Any:
-    """A context in which matrix products use this many threads."""
-    return _native_pools().limit(limits=threads, user_api="blas")
+def blas_threads(threads: int) -> ExitStack:
+    """A context in which matrix products use this many threads.
+
+    The limit holds for the whole process, so of contexts that overlap, the last to end lifts it.
+    """
+    context = ExitStack()
+    with _limiting:
+        _limits.append(_native_pools().limit(limits=threads, user_api="blas"))
+    context.callback(_lift_limit)
+    return context
+
+
+def _lift_limit() -> None:
+    with _limiting:
+        _limits.pop().restore_original_limits()
 
 
 @cache

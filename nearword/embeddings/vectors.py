@@ -14,6 +14,7 @@ import numpy as np
 from nearword.arrays import Array, Floats, greatest, unit
 from nearword.embeddings.vector_files import VectorFormat, read_vectors, write_vectors
 from nearword.errors import NearwordError, UsageError
+from nearword.text.words import stream_safe
 
 _SIGNS = {"+": 1, "-": -1, "−": -1}
 _SIGN = re.compile(r"(\+|^[-−])")  # a hyphen inside a word is no minus
@@ -169,4 +170,4 @@ class WordVectors:
 
 def folded(word: str) -> str:
     """A word or phrase as our trainers spell it: `New York` is `new_york`."""
-    return "_".join(unicodedata.normalize("NFKC", word).casefold().split())
+    return "_".join(unicodedata.normalize("NFKC", stream_safe(word)).casefold().split())

@@ -36,8 +36,10 @@ class _Stretch(NamedTuple):
     mean_row: Ids
 
 
-def train_word2vec(stream: TokenStream, options: TrainingOptions) -> Weights:
-    """Train on a stream that has words."""
+def train_word2vec(
+    stream: TokenStream, options: TrainingOptions, start: Floats | None = None
+) -> Weights:
+    """Train on a stream that has words, from random vectors or from near those of `start`."""
     size = len(stream.tokens)
     options = options.with_defaults(
         loss="negative",
@@ -47,6 +49,9 @@ def train_word2vec(stream: TokenStream, options: TrainingOptions) -> Weights:
         rate=0.075 if options.model == "cbow" and options.loss != "hinge" else 0.025,
     )
     model = new_word2vec(stream.counts, options)
+    if start is not None:
+        model.vectors[:, : options.dim] += start
+        model.outputs[:, : options.dim] += start
     if options.device == "cuda":
         losses, reproducible = train_on_gpu(model, stream, options), False
     else:

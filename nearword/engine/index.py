@@ -3,30 +3,31 @@
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from copy import deepcopy
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
-import Stemmer
 
 from nearword.arguments import several
-from nearword.embeddings.options import TrainingOptions
-from nearword.engine.inputs import Record, Source, as_documents, as_id, as_paths, listed
+from nearword.engine.inputs import Numbering, Record, Source, as_id, as_paths, listed
+from nearword.engine.manager import UNWRITTEN, CommitManager
 from nearword.engine.reader import Reader
-from nearword.errors import StoreError, UsageError
+from nearword.engine.trainer import Trainer
+from nearword.errors import StoreError
 from nearword.indexer.columns import Encode
-from nearword.indexer.encoder import encoder_for
 from nearword.indexer.options import RUN_OPTIONS, IndexOptions, normalised, rebuilt, refuse_changes
+from nearword.indexer.staleness import outgrown
 from nearword.progress import log
 from nearword.retrieval.hits import Setting
 from nearword.retrieval.rankers.defaults import resolve, useful_needs
 from nearword.retrieval.scoring import Ranker
-from nearword.store.directory import Directory, Folder, Memory
-from nearword.store.manifest import Manifest
+from nearword.store.directory import Memory
+from nearword.store.folder import Folder
 from nearword.store.snapshot import Snapshot
+from nearword.text import snowball
 
 if TYPE_CHECKING:
-    from nearword.cluster import Cluster
     from nearword.indexer.sync import Changes
     from nearword.indexer.writer import Writer
 
@@ -40,10 +41,9 @@ class Index(Reader):
     def __init__(
         self, snapshot: Snapshot, encoder: Encode | None = None, cluster: str | None = None
     ) -> None:
-        self._directory, self._encoder = snapshot.directory, encoder
-        self._cluster = _connect(cluster, snapshot.directory) if cluster else None
-        self._current: Setting | None = None
-        self._adopt(snapshot)
+        self._commits = CommitManager(snapshot, encoder, cluster)
+        self._directory = snapshot.directory
+        self._trainer = Trainer()
 
     @classmethod
     def build(
@@ -68,8 +68,8 @@ class Index(Reader):
 
         directory = Memory() if path is None else Folder(path)
         reading, paths = ReadOptions(id_field, listed(text_fields)), as_paths(source)
-        index = cls(_empty(directory), cluster=cluster)
-        with index._closed_on_error(), index._writing(options, fresh=True) as writer:
+        index = cls(Snapshot(directory, UNWRITTEN), cluster=cluster)
+        with index._closed_on_error(), index._commits.writing(options, fresh=True) as writer:
             if directory.manifest() and not overwrite:
                 raise StoreError(
                     f"there is an index at {path} already; pass overwrite=True to replace it"
@@ -77,7 +77,8 @@ class Index(Reader):
             if paths:
                 sync(writer, paths, SyncOptions(reading, listed(exclude), listed(include)))
             else:
-                writer.add(as_documents(source, reading))
+                _add(writer, source, reading)
+            writer.follow_language()
             _train(writer)
         return index
 
@@ -92,16 +93,25 @@ class Index(Reader):
     ) -> Self:
         """Map an index's files. With `create`, a missing index comes to be at the first change."""
         folder = Folder(path)
-        snapshot = _empty(folder) if create and not folder.manifest() else Snapshot.latest(folder)
+        unwritten = create and not folder.manifest()
+        snapshot = Snapshot(folder, UNWRITTEN) if unwritten else Snapshot.latest(folder)
         analyzer = snapshot.manifest.analyzer
-        if analyzer and analyzer.stem and analyzer.stemmer_version != Stemmer.version():
+        if analyzer and analyzer.stem and analyzer.stemmer_version != snowball.VERSION:
             log.warning(
-                "The index was built with PyStemmer %s, and this is %s, which may stem some words "
+                "The index was built with Snowball %s, and this is %s, which may stem some words "
                 "differently. `nearword index --rebuild` brings them in step.",
                 analyzer.stemmer_version,
-                Stemmer.version(),
+                snowball.VERSION,
             )
         return cls(snapshot, encoder, cluster)
+
+    @classmethod
+    def recover(cls, path: Source) -> Self:
+        """Open an index whose manifest is lost or damaged, and give it one again."""
+        from nearword.indexer.recovery import recover
+
+        recover(Folder(path), useful_needs())
+        return cls.open(path)
 
     def add(self, documents: Iterable[Record]) -> None:
         """Add documents. Each takes the place of any that has its id."""
@@ -112,16 +122,19 @@ class Index(Reader):
         return self.update(delete=ids).removed
 
     def update(self, add: Iterable[Record] = (), delete: Iterable[str] = ()) -> "Changes":
-        """Delete some documents and add others, in one commit. It never stops to train."""
+        """Delete some documents and add others, in one commit.
+
+        If the index has outgrown its training, it trains again: at once if that takes only
+        seconds, or else beside later searches and writes.
+        """
         from nearword.indexer.sync import Changes
 
         ids = [as_id(id) for id in several(delete, "ids")]
-        with self._writing() as writer:
+        with self._commits.writing() as writer:
             numbers = np.unique(writer.state.find(ids))
             writer.delete(numbers[numbers >= 0])
-            added, replaced = writer.add(as_documents(add, after=writer.state))
-            if not self._directory.manifest():  # this first change is the index's build
-                _train(writer)
+            added, replaced = _add(writer, add)
+        self._trainer.catch_up(writer.state, self._commits.writing)
         return Changes(added, replaced, int((numbers >= 0).sum()))
 
     def sync(
@@ -140,22 +153,26 @@ class Index(Reader):
     ) -> "Changes":
         """What `nearword index` does: read what changed in the sources, and train if it is time."""
         from nearword.indexer.sync import SyncOptions, sync
-        from nearword.indexer.writer import outgrown
         from nearword.text.sources import ReadOptions
 
-        with self._writing(options) as writer:
+        self._trainer.abandon()  # this trains if need be, and shows its progress
+        with self._commits.writing(options) as writer:
             before, chosen = writer.state.manifest, _kept(options)
             if rebuild:
                 IndexOptions.of(after := rebuilt(before.options, chosen))
             else:
-                refuse_changes(before, chosen)
+                _keep_options(writer, chosen)
             reading = ReadOptions(id_field, listed(text_fields))
             patterns = listed(exclude), listed(include)
-            how = SyncOptions(reading, *patterns, listed(forget), prune, replace, rebuild)
+            how = SyncOptions(
+                reading, *patterns, listed(forget), prune, replace, rebuild, bool(listed(prepare))
+            )
             changes = sync(writer, sources, how)
             if rebuild:
                 writer.rebuild(after)
-            if outgrown(writer.state):
+            if writer.state.manifest.segments != before.segments or outgrown(writer.state):
+                writer.follow_language()
+            if rebuild or outgrown(writer.state) or not self._directory.manifest():
                 changes.trained = _train(writer)
             for ranker in listed(prepare):
                 writer.prepare(resolve(writer.state, ranker).needs())
@@ -166,30 +183,28 @@ class Index(Reader):
         self.sync(rebuild=True, **options)
 
     def retrain(self, **options: Any) -> None:
-        """Train the word vectors again, on the documents as they are now."""
-        with self._writing(options) as writer:
-            refuse_changes(writer.state.manifest, _kept(options))
-            _train(writer)
+        """Guess the language and train the word vectors afresh, on the documents as they are."""
+        self._trainer.abandon()  # this trains if need be, and shows its progress
+        with self._commits.writing(options) as writer:
+            _keep_options(writer, _kept(options))
+            writer.follow_language()
+            _train(writer, afresh=True)
 
     def prepare(self, ranker: str | Ranker) -> None:
         """Store what a ranker reads, now and for later documents, however long it takes."""
-        with self._writing() as writer:
+        with self._commits.writing() as writer:
             writer.prepare(resolve(writer.state, ranker).needs())
 
     def set_default_ranker(self, ranker: str | Ranker | None) -> None:
         """Make a ranker this index's `default`; None brings back the usual one."""
-        with self._writing() as writer:
+        with self._commits.writing() as writer:
             chosen = None if ranker is None else resolve(writer.state, ranker)
             writer.prepare(chosen.needs() if chosen else ())
             writer.stage(ranker=chosen and str(chosen))
 
     def refresh(self) -> bool:
         """Pick up other processes' commits. Returns whether there were any."""
-        before = self._setting()
-        latest = Snapshot.latest(self._directory, before.snapshot)
-        if latest is not before.snapshot and self._current is before:
-            self._adopt(latest)
-        return latest is not before.snapshot
+        return self._commits.refresh()
 
     def warm(self) -> None:
         """Load the search kernels and check what they read, so that no search waits for that."""
@@ -202,11 +217,12 @@ class Index(Reader):
         """Figures about the index, and its options."""
         from nearword.engine.upkeep import describe
 
-        return describe(self._setting().snapshot)
+        snapshot = self._setting().snapshot
+        return deepcopy(snapshot.memo.get(describe, describe, snapshot))
 
     def skipped(self) -> dict[str, str]:
         """The files that could not be read when last tried, and why."""
-        from nearword.indexer.sync import known_files
+        from nearword.indexer.known import known_files
 
         files = known_files(self._setting().snapshot)
         return {path: file.error for path, file in files.items() if file.error}
@@ -229,55 +245,37 @@ class Index(Reader):
         """Its folder, unless it is in memory."""
         return self._directory.path
 
-    def close(self) -> None:
-        """Let go of the files. Hits that are still held go on working."""
-        self._current = None
-        if self._cluster:
-            self._cluster.close()
+    def ping(self) -> None:
+        """Raise a `NearwordError` if the index is on a cluster that cannot answer."""
+        if self._commits.cluster:
+            self._commits.cluster.check()
+
+    def wait(self) -> None:
+        """Return when any training that a change has started is done."""
+        self._trainer.wait()
+
+    def close(self, wait: bool = True) -> None:
+        """Finish any training, or else abandon it, and let go of the files. Hits go on working."""
+        try:
+            if wait:
+                self._trainer.wait()
+        finally:
+            self._trainer.abandon()
+            self._commits.close()
 
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *error: object) -> None:
-        self.close()
+    def __exit__(self, kind: object, *error: object) -> None:
+        self.close(wait=kind is None)
 
     def __bool__(self) -> bool:
         return True  # though it has a length, which may be 0
 
     def _setting(self) -> Setting:
-        if self._current is None:
-            raise StoreError("this index has been closed; open it again")
-        return self._current
-
-    def _adopt(self, snapshot: Snapshot) -> None:
-        name = snapshot.manifest.options.get("encoder")
-        encode = encoder_for(name, self._encoder) if name else None
-        self._current = Setting(snapshot, None, self._cluster, encode)
-
-    @contextmanager
-    def _writing(self, options: Mapping[str, Any] = {}, fresh: bool = False) -> Iterator["Writer"]:
-        """A writer on the latest commit, or on nothing, whose work is committed at the end."""
-        from nearword.indexer.writer import Writer, run_here
-
-        known, directory = self._setting().snapshot, self._directory
-        kept = normalised(options)
-        run_options = {name: kept.pop(name) for name in RUN_OPTIONS if name in kept}
-        encoder = options.get("encoder") if callable(options.get("encoder")) else self._encoder
-        if "device" in run_options:
-            from nearword.embeddings.training import check_device
-
-            check_device(TrainingOptions(device=run_options["device"]))
-        with directory.writing():
-            if fresh or not directory.manifest():
-                IndexOptions.of(kept | run_options)
-                start = _empty(directory, kept)
-            else:
-                start = Snapshot.latest(directory, known)
-            writer = Writer(start, run_options, encoder, self._cluster or run_here)
-            yield writer
-            writer.merge()
-            committed, self._encoder = writer.commit(), encoder
-            self._adopt(committed)
+        if self._commits.cluster:  # workers open files by name, and those of old commits go
+            self._commits.refresh()
+        return self._commits.current
 
     @contextmanager
     def _closed_on_error(self) -> Iterator[None]:
@@ -288,23 +286,25 @@ class Index(Reader):
             raise
 
 
-def _connect(address: str, directory: Directory) -> "Cluster":
-    from nearword.cluster import Cluster
-
-    if directory.path is None:
-        raise UsageError("an index on a cluster needs a folder that every worker can reach")
-    return Cluster(address)
-
-
-def _empty(directory: Directory, options: dict[str, Any] | None = None) -> Snapshot:
-    return Snapshot(directory, Manifest(options or {}))
-
-
 def _kept(options: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in normalised(options).items() if name not in RUN_OPTIONS}
 
 
-def _train(writer: "Writer") -> bool:
+def _keep_options(writer: "Writer", chosen: Mapping[str, Any]) -> None:
+    """Refuse options that differ from the index's. Naming the guessed language fixes it."""
+    refuse_changes(manifest := writer.state.manifest, chosen)
+    if "language" in chosen:
+        writer.stage(options=manifest.options | {"language": chosen["language"]})
+
+
+def _add(writer: "Writer", records: Any, reading: Any = None) -> tuple[int, int]:
+    numbering = Numbering(writer.state)
+    counts = writer.add(numbering.documents(records, reading))
+    writer.stage(next_id=numbering.next_id)
+    return counts
+
+
+def _train(writer: "Writer", afresh: bool = False) -> bool:
     writer.merge()
-    writer.train(useful_needs())
+    writer.train(useful_needs(), afresh)
     return writer.state.model is not None

@@ -38,18 +38,32 @@ def as_paths(source: Any) -> list[Source]:
     return list(source) if paths else []
 
 
-def as_documents(
-    records: Any, reading: "ReadOptions | None" = None, after: Snapshot | None = None
-) -> Iterator[Document]:
-    """The records as documents. One with no id is numbered, but never as one in `after` is."""
-    from nearword.text.sources import ReadOptions, to_document
+class Numbering:
+    """Reads a program's records. One with no id gets a number that none has been given before."""
 
-    reading, spare = reading or ReadOptions(), 0
-    for position, record in enumerate(several(records, "records")):
-        document = to_document(record, position, reading)
-        if after and after.segments and document.id == str(position):
-            spare = max(spare + 1, after.numbered)
-            while after.find([str(spare)])[0] >= 0:
-                spare += 1
-            document = replace(to_document(record, spare, reading), line=position)
-        yield document
+    def __init__(self, snapshot: Snapshot) -> None:
+        self._snapshot, recorded = snapshot, snapshot.manifest.next_id
+        self.next_id = _after_numbered_ids(snapshot) if recorded is None else recorded
+
+    def documents(self, records: Any, reading: "ReadOptions | None" = None) -> Iterator[Document]:
+        """The records as documents. In an empty index, their numbers are their positions."""
+        from nearword.text.sources import ReadOptions, to_document
+
+        reading, snapshot = reading or ReadOptions(), self._snapshot
+        first = max(self.next_id, snapshot.numbered)
+        for position, record in enumerate(several(records, "records")):
+            document = to_document(record, position, reading)
+            if document.id == str(position):  # it was numbered, or else keeps this id below
+                while snapshot.segments and snapshot.find([str(first + position)])[0] >= 0:
+                    first += 1
+                number = first + position
+                if first:
+                    document = replace(to_document(record, number, reading), line=position)
+                self.next_id = number + 1
+            yield document
+
+
+def _after_numbered_ids(snapshot: Snapshot) -> int:
+    """For a manifest that does not say which numbers were given: the next after any stored id."""
+    numbers = (int(id) for id in snapshot.ids if id.isdecimal() and len(id) < 10)
+    return max(numbers, default=-1) + 1

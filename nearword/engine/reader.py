@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache, partial
+from itertools import chain
 from numbers import Integral
 from typing import TYPE_CHECKING
 
@@ -16,14 +17,17 @@ from nearword.engine.inputs import as_id
 from nearword.errors import UnknownDocumentError, UsageError
 from nearword.indexer.averages import Averages
 from nearword.indexer.columns import NotPreparedError, model_of
+from nearword.indexer.encoder import Encodings, require_same_model
 from nearword.retrieval.fields import OneOf
-from nearword.retrieval.filters import Filter, Not, all_of, allowed_rows
+from nearword.retrieval.filters import All, Filter, Not, all_of, allowed_rows
 from nearword.retrieval.hits import Hits, Setting
+from nearword.retrieval.isolation import isolate
 from nearword.retrieval.query import check_text
-from nearword.retrieval.rankers.defaults import offered, resolve
+from nearword.retrieval.rankers.defaults import offered, require_vectors, resolve
 from nearword.retrieval.rankers.lexical import BM25
 from nearword.retrieval.scoring import Batched, Ranker
 from nearword.retrieval.where import Where, check_fields, parse_where
+from nearword.store.snapshot import Snapshot
 from nearword.text.documents import Document
 from nearword.text.words import Runs
 
@@ -63,10 +67,7 @@ class Reader(ABC):
         if like is not None:
             if query:
                 raise UsageError("give a query or a document to be like, not both")
-            document = _fetch(setting, like)
-            query = f"{document.title}\n{document.text}"
-            others = _filter(setting, where, Not(OneOf.of("id", [document.id])))
-            return _rank_many(setting, [query], k, chosen, others)[0]
+            return _rank_like(setting, as_id(like), k, chosen, where)
         if syntax:
             from nearword.retrieval.syntax import parse_syntax
 
@@ -115,30 +116,38 @@ class Reader(ABC):
 
     def get(self, id: str) -> Document:
         """The document with this id, or an `UnknownDocumentError`."""
-        return _fetch(self._setting(), id)
+        setting = self._setting()
+        return setting.snapshot.document(_known_number(setting, as_id(id)))
 
     def __contains__(self, id: object) -> bool:
         return _number(self._setting(), as_id(id)) >= 0
 
     def __len__(self) -> int:
-        setting = self._setting()
-        return int(_visible(setting).sum()) if setting.scope else setting.snapshot.documents
+        snapshot, scope, *_ = self._setting()
+        return int(_passing(snapshot, scope).sum()) if scope else snapshot.documents
 
-    def documents(self) -> Iterator[Document]:
-        """Every document."""
+    def documents(self, where: Where | None = None) -> Iterator[Document]:
+        """Every document, or those that pass a filter."""
         setting = self._setting()
-        visible = _visible(setting)
-        for placed in setting.snapshot.segments:
-            yield from placed.read(visible[placed.documents])
+        snapshot = setting.snapshot
+        chosen = _passing(snapshot, _filter(setting, where))
+        if snapshot.isolated:  # by id, as others' writes cause merges, which reorder documents
+            numbers = sorted(np.flatnonzero(chosen).tolist(), key=snapshot.ids.__getitem__)
+            return map(snapshot.document, numbers)
+        return chain.from_iterable(p.read(chosen[p.documents]) for p in snapshot.segments)
 
-    def view(self, where: Where) -> "View":
-        """A reader that sees only the documents that pass a filter, in every later commit too."""
+    def view(self, where: Where, shared: bool = False) -> "View":
+        """A reader that sees only the documents that pass a filter, in every later commit too.
+
+        It answers as an index of those alone would, with no word vectors. If it is no boundary
+        between users, `shared` ranks with the vectors and the statistics of the whole index.
+        """
         scope = parse_where(where)
         if scope is None:
             raise UsageError("a view needs a filter, such as where={'customer': 'acme'}")
-        view = View(self, scope)
-        view._setting()  # which refuses an unknown field
-        return view
+        if not isinstance(shared, bool):
+            raise UsageError(f"shared must be True or False, not {shared!r}")
+        return View(self, scope, shared)
 
     def suggest(self, query: str) -> str | None:
         """The query with its unknown words corrected, if any can be."""
@@ -166,8 +175,8 @@ class Reader(ABC):
 
     def document_vectors(self) -> tuple[list[str], Floats]:
         """Each document's id, and the mean of its rows' directions."""
-        setting = self._with_vectors()
-        snapshot, visible, dim = setting.snapshot, _visible(setting), model_of(setting.snapshot).dim
+        snapshot, scope, *_ = self._with_vectors()
+        visible, dim = _passing(snapshot, scope), model_of(snapshot).dim
         ids: list[str] = []
         vectors = [np.empty((0, dim), np.float32)]
         for placed in snapshot.segments:
@@ -194,20 +203,22 @@ class Reader(ABC):
 
     def _with_vectors(self) -> Setting:
         setting = self._setting()
-        resolve(setting.snapshot, "cosine")  # which says why, if there are none
+        require_vectors(setting.snapshot)
         return setting
 
 
 class View(Reader):
     """The documents of an index that pass a filter. No read reaches any other."""
 
-    def __init__(self, parent: Reader, scope: Filter) -> None:
-        self._parent, self._scope = parent, scope
+    def __init__(self, parent: Reader, scope: Filter, shared: bool) -> None:
+        self._parent, self._scope, self._shared = parent, scope, shared
 
     def _setting(self) -> Setting:
         outer = self._parent._setting()
-        check_fields(outer.snapshot, self._scope, name_others=outer.scope is None)
-        return outer._replace(scope=all_of(outer.scope, self._scope))
+        scope = All((outer.scope, self._scope)) if outer.scope else self._scope
+        if self._shared:
+            return outer._replace(scope=scope)
+        return outer._replace(snapshot=isolate(outer.snapshot, scope), scope=None)
 
 
 def _check_k(k: int) -> None:
@@ -253,9 +264,21 @@ def _rank_many(
     return [Hits(setting, text, ranker, found) for text, found in zip(texts, rankings, strict=True)]
 
 
-def _visible(setting: Setting) -> Bools:
-    """Which documents this reader sees."""
-    return allowed_rows(setting.snapshot, setting.scope)[setting.snapshot.layout.first_rows[:-1]]
+def _rank_like(setting: Setting, id: str, k: int, ranker: Ranker, where: Where | None) -> Hits:
+    from nearword.retrieval.like import opening, top_words
+
+    snapshot, number = setting.snapshot, _known_number(setting, id)
+    if encode := setting.encode:  # a sentence model needs prose, not a bag of words
+        if Encodings() in ranker.needs():
+            require_same_model(snapshot, encode)
+        setting = setting._replace(encode=lambda _: encode([opening(snapshot, number)]))
+    others = _filter(setting, where, Not(OneOf.of("id", [id])))
+    return _rank_many(setting, [top_words(snapshot, number)], k, ranker, others)[0]
+
+
+def _passing(snapshot: Snapshot, where: Filter | None) -> Bools:
+    """Which documents live, and pass a filter."""
+    return allowed_rows(snapshot, where)[snapshot.layout.first_rows[:-1]]
 
 
 def _number(setting: Setting, id: str) -> int:
@@ -269,17 +292,17 @@ def _number(setting: Setting, id: str) -> int:
     )
 
 
-def _fetch(setting: Setting, id: str) -> Document:
-    number = _number(setting, as_id(id))
+def _known_number(setting: Setting, id: str) -> int:
+    number = _number(setting, id)
     if number < 0:
         raise UnknownDocumentError(f"no document has the id {id!r}")
-    return setting.snapshot.document(number)
+    return number
 
 
 def _vocabulary(setting: Setting) -> "Vocabulary":
     from nearword.retrieval.vocabulary import Vocabulary
 
     snapshot, rows = setting.snapshot, allowed_rows(setting.snapshot, setting.scope)
-    if setting.scope:  # an app may have too many views to keep one for each
+    if setting.scope or snapshot.isolated:  # an app may have too many views to keep one for each
         return Vocabulary(snapshot, rows)
     return snapshot.memo.get(Vocabulary, Vocabulary, snapshot, rows)

@@ -3,11 +3,13 @@
 from typing import Any
 
 from nearword.indexer.columns import Column
+from nearword.indexer.known import known_files, known_sources
 from nearword.indexer.options import IndexOptions
-from nearword.indexer.sync import known_files
-from nearword.indexer.writer import need_named, outgrown
+from nearword.indexer.staleness import outgrown
+from nearword.indexer.writer import need_named
 from nearword.retrieval.postings import live_frequencies
 from nearword.retrieval.rankers.defaults import offered, resolve
+from nearword.retrieval.where import live_fields
 from nearword.store.manifest import FORMAT
 from nearword.store.snapshot import Snapshot
 
@@ -15,7 +17,7 @@ from nearword.store.snapshot import Snapshot
 def describe(snapshot: Snapshot) -> dict[str, Any]:
     """Figures about an index, and its options."""
     model, analyzer, files = snapshot.model, snapshot.manifest.analyzer, known_files(snapshot)
-    fields = {name for placed in snapshot.segments for name in placed.segment.field_names}
+    options = IndexOptions.of(snapshot.manifest.options)
     return {
         "path": snapshot.directory.path and str(snapshot.directory.path),
         "format": FORMAT,
@@ -24,7 +26,8 @@ def describe(snapshot: Snapshot) -> dict[str, Any]:
         "terms": _distinct_terms(snapshot),
         "tokens": snapshot.size[1],
         "language": analyzer and ",".join(analyzer.languages),
-        "fields": sorted(fields - {"title"}),
+        "fields": live_fields(snapshot),
+        "sources": list(known_sources(snapshot)),
         "files": len(files),
         "skipped": sum(file.error is not None for file in files.values()),
         "segments": len(snapshot.segments),
@@ -32,15 +35,16 @@ def describe(snapshot: Snapshot) -> dict[str, Any]:
         "word_vectors": model.size if model else 0,
         "dimensions": model.dim if model else 0,
         "reproducible": model.training.reproducible if model else True,
-        "outgrown": outgrown(snapshot),
+        "outgrown": options.training is not None and outgrown(snapshot),
         "rankers": offered(snapshot),
         "default_ranker": str(resolve(snapshot)),
-        "options": IndexOptions.of(snapshot.manifest.options).flat(),
+        "options": options.flat(),
     }
 
 
 def check(snapshot: Snapshot) -> None:
     """Compare every byte with its checksum, and read every array as a search would."""
+    snapshot.parts.require_all()
     for part in snapshot.parts.values():
         part.check()
     known_files(snapshot)

@@ -79,11 +79,15 @@ class Column(Need, Generic[Contents], frozen=True):
         else:
             lacking = (each for each in snapshot.segments if self.key not in each.entry.columns)
             require_quick(self.cost(snapshot, sum(each.segment.rows for each in lacking)))
-            part = Part.of("column", self.compute(snapshot, placed, Tools()))
+            key = self, snapshot.manifest.model  # it depends on no more, so it outlasts the commit
+            part = placed.segment.memo.get(key, self._computed, snapshot, placed)
         if part.contents is None:
             part.contents = self.read(part, placed.segment.rows, snapshot)
         contents: Contents = part.contents
         return contents
+
+    def _computed(self, snapshot: Snapshot, placed: Placed) -> Part:
+        return Part.of("column", self.compute(snapshot, placed, Tools()))
 
 
 def require_quick(cost: float) -> None:

@@ -11,8 +11,8 @@ from nearword.text.bags import AHEAD, add_scaled, count_rows
 from nearword.text.stream import TokenStream
 
 BATCH = 256
-PASSES = 30
-MOST_STEPS = 1200
+PASSES, MOST_STEPS = 30, 1200
+WARM_PASSES, MOST_WARM_STEPS = 20, 160  # a warm start keeps part of the last refinement
 SPAN = 4, 16
 TITLE_SHARE = 0.3  # how often the title is the span, where there is one
 REACH = 250  # of a long row, only this many tokens on each side of the span stand for it
@@ -21,7 +21,9 @@ RATE = 0.2
 LEAST_COSINE = 0.8  # with where a vector started
 
 
-def refine(stream: TokenStream, titles: Array, idf: Floats, vectors: Floats, seed: int) -> Floats:
+def refine(
+    stream: TokenStream, titles: Array, idf: Floats, vectors: Floats, seed: int, warm: bool
+) -> Floats:
     """Better vectors, by a softmax over each batch's cosines and Adagrad for each word.
 
     `titles` says how many of each row's first tokens are its title.
@@ -31,7 +33,8 @@ def refine(stream: TokenStream, titles: Array, idf: Floats, vectors: Floats, see
         return vectors
     random, start, vectors = np.random.default_rng(seed), vectors, vectors.copy()
     per_pass = max(1, len(usable) // BATCH)
-    steps = min(PASSES * per_pass, MOST_STEPS)
+    passes, most_steps = (WARM_PASSES, MOST_WARM_STEPS) if warm else (PASSES, MOST_STEPS)
+    steps = min(passes * per_pass, most_steps)
     squares = np.zeros(len(vectors), np.float32)
     newest = np.full(len(vectors), -1, np.int32)
     batches: list[Ints] = []

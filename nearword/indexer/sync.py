@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from nearword.arrays import Bools, Ints
 from nearword.errors import InputError, UsageError
-from nearword.indexer.known import KnownFile, can_be_read_again, known_files, nearest, storable
+from nearword.indexer.known import KnownFile, can_be_read_again, nearest, storable
 from nearword.indexer.losses import refuse_large_losses
 from nearword.indexer.plan import Plan, SyncOptions
 from nearword.indexer.privacy import allowed_mode
@@ -28,7 +28,7 @@ from nearword.text.readers.credentials import has_credential_name
 from nearword.text.readers.walk import Reason, warn_of_credentials
 from nearword.text.sources import ReadOptions, SourceFile, read_file
 
-__all__ = ["Changes", "SyncOptions", "known_files", "sync"]
+__all__ = ["Changes", "SyncOptions", "sync"]
 
 _EXAMPLES = 3  # of what is left out for each reason, but credentials are all named
 _FINE_TICK, _COARSE_TICK = 20_000_000, 2_000_000_000  # of file systems' clocks, in nanoseconds

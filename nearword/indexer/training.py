@@ -8,9 +8,11 @@ from nearword.core.threads import blocks
 from nearword.embeddings.options import TrainingOptions
 from nearword.embeddings.phrases import JOINER, learn_phrases
 from nearword.embeddings.training import train
+from nearword.embeddings.weights import Weights
 from nearword.indexer.options import IndexOptions
 from nearword.indexer.pretrained import pretrained_vectors
 from nearword.indexer.refine import refine
+from nearword.indexer.warm_start import train_warm
 from nearword.store.model import Training
 from nearword.store.parts import json_array, string_arrays
 from nearword.store.snapshot import Snapshot
@@ -25,8 +27,8 @@ _BLOCK_ROWS = 4096
 _SMALL = 2_000_000  # up to this many terms, even one that occurs once gets a vector
 
 
-def train_model(snapshot: Snapshot, options: IndexOptions) -> dict[str, Array]:
-    """The arrays of a model for these documents. It is empty if they have no words."""
+def train_model(snapshot: Snapshot, options: IndexOptions, warm: bool) -> dict[str, Array]:
+    """The arrays of a model for these documents; if `warm`, one that goes on from the last."""
     assert options.training
     halves = _sample(snapshot, options.training.seed)
     if options.training.phrases:
@@ -40,14 +42,17 @@ def train_model(snapshot: Snapshot, options: IndexOptions) -> dict[str, Array]:
         vectors = pretrained_vectors(options.vectors, stream, rarities, snapshot.analyzer)
         reproducible = True
     else:
-        vectors, reproducible = _learn(stream, options.training)
+        suited = _suited(options.training, stream)
+        earlier = snapshot.model if warm and size else None
+        weights = train_warm(earlier, stream, suited) if earlier else train(stream, suited)
+        vectors, reproducible = _summed(weights), weights.reproducible
     # What all words share says nothing about any, and would make every document look alike.
     shares = (stream.counts * rarities).astype(np.float32)
     vectors -= np.einsum("i,ij", shares / max(shares.sum(), 1e-9), vectors)
     vectors = unit(vectors)
     if options.refine:
         titles = np.diff(halves.starts)[::2]
-        vectors = refine(stream, titles, rarities, vectors, options.training.seed)
+        vectors = refine(stream, titles, rarities, vectors, options.training.seed, warm)
     return {
         **_entries(stream.vocabulary),
         "vectors": vectors,
@@ -102,18 +107,20 @@ def _interleaved(halves: TokenStream, shards: Array) -> TokenStream:
     return moved.renumbered(np.argsort(by_first_sight), vocabulary)
 
 
-def _learn(stream: TokenStream, options: TrainingOptions) -> tuple[Floats, bool]:
-    """Word vectors, with settings that suit topics and small collections."""
-    if options.model in ("skipgram", "cbow"):
-        epochs = int(np.clip(TOKEN_VISITS / max(len(stream.tokens), 1), 2, 50))
-        options = options.with_defaults(
-            epochs=epochs, rate=None if options.loss == "hinge" else 0.05
-        )
-    weights = train(stream, options)
+def _suited(options: TrainingOptions, stream: TokenStream) -> TrainingOptions:
+    """The options, with defaults that suit topics and small collections."""
+    if options.model not in ("skipgram", "cbow"):
+        return options
+    epochs = int(np.clip(TOKEN_VISITS / max(len(stream.tokens), 1), 2, 50))
+    return options.with_defaults(epochs=epochs, rate=None if options.loss == "hinge" else 0.05)
+
+
+def _summed(weights: Weights) -> Floats:
+    """Each word's input and output vectors, added."""
     both = weights.vectors
     if weights.contexts is not None:
         both += weights.contexts
-    return np.ascontiguousarray(both), weights.reproducible
+    return np.ascontiguousarray(both)
 
 
 def _entries(vocabulary: list[str]) -> dict[str, Array]:

@@ -1,6 +1,6 @@
 """One write: changes are staged as new parts, and nobody sees them until the commit."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import chain
 from typing import Any, TypeVar
 
@@ -11,22 +11,36 @@ from msgspec.structs import replace
 from nearword import progress
 from nearword.arrays import Array, Bools
 from nearword.indexer.averages import Averages
-from nearword.indexer.columns import QUICK_WHEN_INDEXING, Column, Encode, Executor, Need, Tools
-from nearword.indexer.encoder import Encodings, encoder_for
+from nearword.indexer.columns import (
+    QUICK_WHEN_INDEXING,
+    QUICK_WHEN_SEARCHING,
+    Column,
+    Encode,
+    Executor,
+    Need,
+    Tools,
+)
+from nearword.indexer.encoder import Encodings, encoder_for, require_same_model
 from nearword.indexer.merging import to_merge
 from nearword.indexer.neighbours import Neighbours
 from nearword.indexer.normalisers import Normalisers, Softmax
 from nearword.indexer.options import IndexOptions
+from nearword.indexer.reanalysis import reanalysed, sample_words
 from nearword.indexer.segments import Written, choose_analyzer, duplicate_id, write_segments
+from nearword.indexer.staleness import outgrown
 from nearword.indexer.training import train_model
+from nearword.indexer.warm_start import can_start_warm
 from nearword.store.manifest import Manifest, SegmentEntry
+from nearword.store.parts import kind_of
 from nearword.store.snapshot import Placed, Snapshot
 from nearword.text.analyzer import Analyzer
 from nearword.text.documents import Document
+from nearword.text.languages import guess_language, parse_languages
 
 Result = TypeVar("Result")
 
-OUTGROWN = 0.5  # text added since training, as a share of the text trained on
+_KEPT_BY_REBUILD = "next_serial", "next_id", "needs", "sources", "ranker"
+_FIXED_BY_TRAINING = "options", "analyzer", "model", "terms_at_training", "serial_at_training"
 _KINDS = Averages | Neighbours | Normalisers | Encodings | Softmax
 
 
@@ -35,21 +49,13 @@ def run_here(function: Callable[..., Result], jobs: Sequence[tuple[Any, ...]]) -
     return [function(*job) for job in jobs]
 
 
-def outgrown(snapshot: Snapshot) -> bool:
-    """Whether so much has changed since training that it is time to train again."""
-    manifest = snapshot.manifest
-    if IndexOptions.of(manifest.options).training is None:
-        return False
-    return not manifest.model or manifest.terms_added > OUTGROWN * manifest.terms_at_training
-
-
 class Writer:
     """Use it inside `directory.writing()`, on a snapshot that was opened there."""
 
     def __init__(
         self,
         snapshot: Snapshot,
-        run_options: dict[str, Any],
+        run_options: Mapping[str, Any] = {},
         encode: Encode | None = None,
         executor: Executor = run_here,
     ) -> None:
@@ -58,11 +64,12 @@ class Writer:
         self.threads: int | None = run_options.get("threads")
         self._run_options, self._encode = run_options, encode
         self._copy_from = snapshot.manifest.segments
+        self._retiring = snapshot.manifest.parts()  # readers may be using them at the commit
 
     @property
     def options(self) -> IndexOptions:
         """The index's options, with those of this run."""
-        return IndexOptions.of(self.state.manifest.options | self._run_options)
+        return IndexOptions.of({**self.state.manifest.options, **self._run_options})
 
     def stage(self, **changes: Any) -> None:
         """Change the manifest that will be committed."""
@@ -81,6 +88,8 @@ class Writer:
 
     def add(self, documents: Iterable[Document]) -> tuple[int, int]:
         """Add documents, each in the place of any with its id. Returns how many of both."""
+        if name := self.options.encoder:  # now, as a merge may leave no vector to check it by
+            require_same_model(self.state, encoder_for(name, self._encode))
         first, before = len(self.state.segments), self.state.documents
         self.append(
             write_segments(documents, self.directory, *self.settings), self._smallest_shard()
@@ -132,36 +141,75 @@ class Writer:
     def rebuild(self, options: dict[str, Any]) -> None:
         """Start again from the stored documents, with these options."""
         old = self.state
-        if options.get("encoder") != old.manifest.options.get("encoder") or self._encode:
+        if self._encode:  # a sentence model is probed, but a function may be any
             self._copy_from = ()
-        kept = {name: getattr(old.manifest, name) for name in ("next_serial", "sources", "ranker")}
-        self.state = Snapshot(self.directory, Manifest(options, needs=old.manifest.needs, **kept))
+        kept = {name: getattr(old.manifest, name) for name in _KEPT_BY_REBUILD}
+        self.state = Snapshot(self.directory, Manifest(options, **kept))
+        self._retiring = set()  # a rebuild is the way to erase deleted text at once
         self.agree_on_analyzer(_documents(old.segments))
         count = self.options.shards
         jobs = [(old, shard, count, *self.settings) for shard in range(count)]
         for shard, written in enumerate(self.executor(_rewrite_share, jobs)):
             self.append(written, shard)
 
-    def train(self, useful: Sequence[Need]) -> None:
+    def follow_language(self) -> None:
+        """Guess the language from the whole collection, unless the user chose it."""
+        analyzer = self.state.manifest.analyzer
+        if analyzer and self.state.documents and not self.options.language:
+            languages = parse_languages(guess_language(sample_words(self.state)))
+            if set(languages) != set(analyzer.languages):
+                analyzer = Analyzer.create(languages, self.options.stem)
+                entries = tuple(self._reanalysed(each, analyzer) for each in self.state.segments)
+                self.stage(analyzer=analyzer, segments=entries)
+                self.stage(terms_at_training=0, terms_added=self.state.size[1])
+
+    def train(self, useful: Sequence[Need], afresh: bool = False) -> None:
         """Replace the model. Of the `useful` needs, those that take only seconds are kept met."""
-        arrays = train_model(self.state, self.options) if self.options.training else None
-        entries = [
-            replace(entry, columns=_without_model(entry.columns))
-            for entry in self.state.manifest.segments
-        ]
+        warm = not afresh and can_start_warm(self.state, self.options)
+        arrays = train_model(self.state, self.options, warm) if self.options.training else None
         self.stage(
             model=arrays and self.directory.write("model", arrays),
             model_columns={},
-            segments=tuple(entries),
+            segments=tuple(map(_without_model, self.state.manifest.segments)),
             terms_at_training=self.state.size[1],
             terms_added=0,
+            serial_at_training=self.state.manifest.next_serial,
         )
         del arrays
-        needs = {key: True for key, asked in self.state.manifest.needs.items() if asked}
+        needs = _asked(self.state.manifest.needs)
         for need in useful if self.state.model else ():
-            if need.cost(self.state, self.state.rows) <= QUICK_WHEN_INDEXING:
+            cost = need.cost(self.state, self.state.rows)
+            # Warm starts are frequent, so they leave to searches what they can soon work out.
+            if cost <= QUICK_WHEN_INDEXING and not (warm and 0 < cost <= QUICK_WHEN_SEARCHING):
                 needs.setdefault(need.key, False)
         self.stage(needs=needs)
+
+    def adopt_training(self, before: Snapshot, after: Snapshot) -> None:
+        """Take over a training that ran apart on an earlier commit, and keep the changes since."""
+        now, then, trained = self.state.manifest, before.manifest, after.manifest
+        if any(getattr(now, name) != getattr(then, name) for name in _FIXED_BY_TRAINING):
+            return  # another training, or a rebuild, came first
+        pairs = zip(then.segments, trained.segments, strict=True)
+        done, entries = {(old.serial, old.part): new for old, new in pairs}, []
+        for placed in self.state.segments:
+            entry = placed.entry
+            if new := done.get((entry.serial, entry.part)):
+                entries.append(replace(new, deleted=entry.deleted))
+            elif after.analyzer == before.analyzer:
+                entries.append(_without_model(entry))
+            else:
+                entries.append(_without_model(self._reanalysed(placed, after.analyzer)))
+        adopted = replace(
+            now,
+            segments=tuple(entries),
+            model_columns=trained.model_columns,
+            needs=trained.needs | _asked(now.needs),
+            terms_added=now.terms_added - then.terms_added,
+            **{name: getattr(trained, name) for name in _FIXED_BY_TRAINING},
+        )
+        for name in (adopted.parts() - now.parts()) & after.parts.keys():
+            self.directory.write(kind_of(name), after.parts[name].arrays())
+        self.state = Snapshot(self.directory, adopted, self.state)
 
     def prepare(self, needs: Sequence[Need]) -> None:
         """Meet these needs from now on, whatever they cost."""
@@ -180,14 +228,24 @@ class Writer:
             self.stage(segments=tuple(e for e in entries if e.shard != shard or e.serial in kept))
             self.append(written, shard, new_text=False)
 
-    def commit(self) -> Snapshot:
-        """Give every segment its columns, and publish."""
+    def fill_columns(self) -> None:
+        """Give every segment the columns that the index keeps."""
         needs = [need_named(key) for key in self.state.manifest.needs] if self.state.model else []
         for need in ([Encodings()] if self.options.encoder else []) + needs:
             self._meet(need)
+
+    def commit(self) -> Snapshot:
+        """Publish what is staged, if it is anything new."""
+        self.fill_columns()
         if self.state.manifest != self.directory.manifest():
+            retired = self._retiring - self.state.manifest.parts()
+            self.stage(retired=tuple(sorted(retired)))
             self.directory.commit(self.state.manifest)
         return self.state
+
+    def _reanalysed(self, placed: Placed, analyzer: Analyzer) -> SegmentEntry:
+        part = self.directory.write("segment", reanalysed(placed.segment, analyzer))
+        return replace(placed.entry, part=part)
 
     def _meet(self, need: Need) -> None:
         state, key = self.state, need.key
@@ -202,7 +260,12 @@ class Writer:
         for earlier in need.needs():
             self._meet(earlier)
         state = self.state
-        due = [p for p in state.segments if key not in p.entry.columns or need.outdated(state, p)]
+        lasting = not outgrown(state)  # or the training that follows replaces the column anyway
+        due = [
+            placed
+            for placed in state.segments
+            if key not in placed.entry.columns or (lasting and need.outdated(state, placed))
+        ]
         if not due:
             return
         name = self.options.encoder
@@ -229,8 +292,13 @@ def need_named(key: str) -> Need:
     return need
 
 
-def _without_model(columns: dict[str, str]) -> dict[str, str]:
-    return {key: part for key, part in columns.items() if key == Encodings().key}
+def _asked(needs: dict[str, bool]) -> dict[str, bool]:
+    return {key: True for key, asked in needs.items() if asked}
+
+
+def _without_model(entry: SegmentEntry) -> SegmentEntry:
+    kept = {key: part for key, part in entry.columns.items() if key == Encodings().key}
+    return replace(entry, columns=kept)
 
 
 def _write_column(snapshot: Snapshot, serial: int, column: Column[Any], tools: Tools) -> str:

@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple, overload
 
+import numpy as np
+
 from nearword.arrays import Bools
 from nearword.indexer.columns import Encode, Executor
 from nearword.retrieval.filters import Filter, allowed_rows
@@ -14,7 +16,7 @@ from nearword.retrieval.snippets import Mark, Snippet, make_snippet
 from nearword.store.segment import Segment
 from nearword.store.snapshot import Snapshot
 from nearword.text.documents import PAGE_BREAK, Document
-from nearword.text.words import Runs, split_words
+from nearword.text.words import split_words
 
 
 class Setting(NamedTuple):
@@ -158,9 +160,11 @@ class Hit:
         """Whether its title or its text has any of the query's words, not just related ones."""
         if not all(mark.related for mark in self.marks):
             return True
-        held = self._segment.terms_of(Runs(f"{self.title} {self.text}").words)
-        asked = self._segment.terms.find(self._hits._query.terms)
-        return not {*asked[asked >= 0]}.isdisjoint(held.flat)
+        placed, inside = self._snapshot.placed(self._number)
+        (starts, rows, _), own = placed.segment.postings, placed.segment.first_rows[inside:][:2]
+        terms = placed.segment.terms.find(self._hits._query.terms)
+        postings = (rows[starts[term] : starts[term + 1]] for term in terms[terms >= 0])
+        return any(np.ptp(each.searchsorted(own.astype(each.dtype))) for each in postings)
 
     @property
     def page(self) -> int | None:

@@ -30,13 +30,9 @@ class HasWords(Filter):
         for words in choices:
             if _are_terms(segment, words):
                 passed &= _with_terms(snapshot, placed, np.unique(segment.word_terms[:, words]))
-        if (
-            self.stemmed
-            and len(choices) == 1
-            and self.field is None
-            and _are_terms(segment, choices[0])
-        ):
-            return passed
+        one_term = self.stemmed and len(choices) == len(segment.word_terms) == 1
+        if one_term and self.field is None and _are_terms(segment, choices[0]):
+            return passed  # the postings tell all
         fits = np.zeros((len(choices), segment.words.size), bool)
         for at, words in enumerate(choices):
             fits[at, words] = True

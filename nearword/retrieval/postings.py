@@ -53,7 +53,9 @@ class Tallies(NamedTuple):
     totals: Shelf
     counts: Shelf  # that each code stands for
     live: Shelf
-    known: Shelf  # both counts of each term, or -1 until asked for; empty where all rows live
+    known: (
+        Shelf  # both counts of each term plus one, or 0 until asked for; empty where all rows live
+    )
 
     @classmethod
     def of(cls, snapshot: Snapshot) -> "Tallies":
@@ -66,7 +68,7 @@ class Tallies(NamedTuple):
             shelve((placed.segment.term_counts for placed in segments), np.int64),
             shelve((placed.segment.impacts.counts for placed in segments), np.uint32),
             shelve((placed.live_rows for placed in segments), bool),
-            shelve((np.full(2 * p.segment.terms.size * (p.dead > 0), -1) for p in segments), int),
+            shelve((np.zeros(2 * p.segment.terms.size * (p.dead > 0), int) for p in segments), int),
         )
 
 
@@ -122,15 +124,15 @@ def count_live(inverted: Inverted, tallies: Tallies, term: Ints) -> tuple[int, i
             frequency += int(np.int64(end - first))
             total += take(tallies.totals, segment)[number]
             continue
-        if min(known[2 * number], known[2 * number + 1]) < 0:  # another thread may be between them
+        if not min(known[2 * number], known[2 * number + 1]):  # another thread may be between them
             rows, codes = take(inverted.rows, segment), take(inverted.codes, segment)
             live, counts = take(tallies.live, segment), take(tallies.counts, segment)
             holders = occurrences = 0
             for at in range(first, end):
                 holders += live[rows[at]]
                 occurrences += live[rows[at]] * np.int64(counts[codes[at]])
-            known[2 * number], known[2 * number + 1] = holders, occurrences
-        frequency, total = frequency + known[2 * number], total + known[2 * number + 1]
+            known[2 * number], known[2 * number + 1] = holders + 1, occurrences + 1
+        frequency, total = frequency + known[2 * number] - 1, total + known[2 * number + 1] - 1
     return frequency, total
 
 

@@ -60,12 +60,14 @@ class Vocabulary:
         found: Counter[str] = Counter()
         for segment, counts in self._counts.items():
             words = segment.words.starting_with(prefix)
-            words = words[greatest(counts[words], 2 * _MOST_COMPLETIONS)]
+            words = words[counts[words] > 0]
             found.update(dict(zip(segment.words.take(words), counts[words].tolist(), strict=True)))
         by_terms: dict[tuple[str, ...], str] = {}
-        for spelling, _ in (+found).most_common():
+        for spelling, _ in sorted(found.items(), key=lambda each: (-each[1], each[0])):
             by_terms.setdefault(self._analyzer.word_terms(spelling), spelling)
-        return list(by_terms.values())[:_MOST_COMPLETIONS]
+            if len(by_terms) == _MOST_COMPLETIONS:
+                break
+        return list(by_terms.values())
 
     def entries(self, text: str) -> Ints:
         """The entry for a word or a phrase; or if it has none, those of its words."""

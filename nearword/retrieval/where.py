@@ -10,10 +10,10 @@ import numpy as np
 from nearword.errors import UsageError
 from nearword.retrieval.fields import COMPARISONS, OneOf, Within, measures, number_of, period_of
 from nearword.retrieval.filters import All, Filter, Not, all_of, any_of
-from nearword.store.snapshot import Snapshot
+from nearword.store.snapshot import Placed, Snapshot
 from nearword.text.readers.records import plain
 
-Where = Mapping[str, Any] | str | Sequence[str]
+Where = Mapping[str, Any] | str | Sequence[str] | Filter
 
 _CONDITION = re.compile(r"([^<>=!]*)(<=|>=|!=|=|<|>)(.*)", re.DOTALL)
 _SIGNS = {"lt": "<", "lte": "<=", "gt": ">", "gte": ">=", "ne": "!=", "eq": "=", "in": "="}
@@ -21,8 +21,8 @@ _SIGNS = {"lt": "<", "lte": "<=", "gt": ">", "gte": ">=", "ne": "!=", "eq": "=",
 
 def parse_where(where: Where | None) -> Filter | None:
     """The filter for a mapping of fields to values, or for conditions such as `year>=2020`."""
-    if where is None:
-        return None
+    if where is None or isinstance(where, Filter):
+        return where
     if isinstance(where, Mapping):
         return all_of(*(_from_value(str(name), value) for name, value in where.items()))
     if not isinstance(where, Iterable):
@@ -62,26 +62,44 @@ def from_text(name: str, text: str) -> Filter:
 
 
 def check_fields(snapshot: Snapshot, where: Filter, name_others: bool) -> None:
-    """Refuse a field that no document has, and a range over values that have no order."""
-    segments = [placed.segment for placed in snapshot.segments]
-    known = {"id", "title"}.union(*(segment.field_names for segment in segments))
+    """Refuse a field that no live document has, and a range over values that have no order."""
+    if not snapshot.documents:
+        return
     for name in where.fields():
-        if name not in known and segments:
-            others = f" The fields are {', '.join(sorted(known)[:40])}." if name_others else ""
+        if name not in ("id", "title") and not _has_field(snapshot, name):
+            known = sorted({"id", "title", *live_fields(snapshot)})[:40] if name_others else []
+            others = f" The fields are {', '.join(known)}." if known else ""
             raise UsageError(f"no document has the field {name!r}.{others}")
-    for within in _ranges(where) if segments else ():
-        columns = [measures(segment, within.name) for segment in segments]
+    for within in _ranges(where):
         bounds = [bound for _, bound in within.bounds]
         numbers = not np.isnan([number_of(bound) for bound in bounds]).any()
         times = not np.isnan([period_of(bound) for bound in bounds]).any()
-        if not any(
-            (numbers and not np.isnan(as_numbers).all()) or (times and not np.isnan(as_times).all())
-            for _, as_numbers, as_times in columns
-        ):
+        if not any(_compares(each, within.name, numbers, times) for each in snapshot.segments):
             raise UsageError(
                 f"no value of {within.name!r} compares with {bounds[0]}. "
                 "Ranges are for numbers, and for dates written as in 2024-05-31."
             )
+
+
+def live_fields(snapshot: Snapshot) -> list[str]:
+    """The names of the fields that live documents have, in order."""
+    stored = {name for placed in snapshot.segments for name in placed.segment.field_names}
+    return sorted(name for name in stored - {"title"} if _has_field(snapshot, name))
+
+
+def _has_field(snapshot: Snapshot, name: str) -> bool:
+    return any(
+        not placed.dead or placed.live_documents[placed.segment.field_holders(name)].any()
+        for placed in snapshot.segments
+        if name in placed.segment.field_names
+    )
+
+
+def _compares(placed: Placed, name: str, numbers: bool, times: bool) -> bool:
+    """Whether a live document has a value that is a number, or a time, as is asked."""
+    documents, as_numbers, as_times = measures(placed.segment, name)[:3]
+    ordered = numbers & ~np.isnan(as_numbers) | times & ~np.isnan(as_times)
+    return bool(placed.live_documents[documents[ordered]].any())
 
 
 def _ranges(where: Filter) -> Iterator[Within]:

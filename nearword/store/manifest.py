@@ -25,7 +25,7 @@ class Manifest(msgspec.Struct, frozen=True):
     """One commit."""
 
     options: dict[str, Any]  # those that the user chose; the rest follow the collection
-    analyzer: Analyzer | None = None  # chosen when the first documents arrive
+    analyzer: Analyzer | None = None  # none until the first documents arrive
     segments: tuple[SegmentEntry, ...] = ()
     next_serial: int = 0
     model: str | None = None
@@ -33,8 +33,11 @@ class Manifest(msgspec.Struct, frozen=True):
     needs: dict[str, bool] = {}  # the columns to keep, and whether the user asked for each
     terms_at_training: int = 0
     terms_added: int = 0  # since then
+    serial_at_training: int = 0  # segments from this one on came later
     ranker: str | None = None  # a default of the user's
     sources: str | None = None  # the files that were read
+    next_id: int | None = None  # no record has been given this number, or a later one, as its id
+    retired: tuple[str, ...] = ()  # parts that only the commit before needs, and may be in use
 
     def parts(self) -> set[str]:
         """The name of every part that this commit needs."""
@@ -71,5 +74,5 @@ def decode_manifest(text: bytes, place: str) -> Manifest:
     except ValueError as error:
         raise StoreError(
             f"{place} is cut off or altered ({error}). "
-            "Restore the index from a copy, or remove it and index the sources again."
+            "`nearword recover` brings the documents back."
         ) from error

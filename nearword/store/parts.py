@@ -8,7 +8,8 @@ numba checks no bounds, so arrays leave here only with their checksum, shape and
 import io
 import math
 import mmap
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -45,6 +46,18 @@ def write_part(write: Callable[[Any], object], kind: str, arrays: Arrays) -> str
     contents = msgspec.json.encode(entries)
     write(contents + offset.to_bytes(_OFFSET_BYTES, "little"))
     return f"{kind}-{xxh3_64_hexdigest(contents)}{SUFFIX}"
+
+
+def kind_of(name: str) -> str:
+    """What the part with this name or path holds, such as "segment"."""
+    return Path(name).name.partition("-")[0]
+
+
+def remedy(name: str) -> str:
+    """What to do about a part that is lost or damaged."""
+    if kind_of(name) in ("model", "column"):
+        return "`nearword index --rebuild` makes it again from the stored documents."
+    return "Restore the index from a copy, or remove it and index the sources again."
 
 
 def string_arrays(name: str, table: StringTable) -> dict[str, Array]:
@@ -106,6 +119,12 @@ class Part:
         self.require(np.issubdtype(stored, dtype), name)
         return self._raw(name).view(stored).reshape(shape)
 
+    def arrays(self) -> Iterator[tuple[str, Array]]:
+        """Every array, as `write_part` takes them."""
+        for name in self._entries:
+            self._check_sum(name)
+            yield name, self.unchecked(name, np.generic)
+
     def offsets(self, name: str, runs: int | None, total: int) -> Ints:
         """Where each of so many runs starts, in something that has `total` entries."""
         offsets = self.array(name, np.int64, None if runs is None else runs + 1)
@@ -151,10 +170,7 @@ class Part:
 
     def damage(self, name: str) -> StoreError:
         """The error for damage in `name`."""
-        return StoreError(
-            f"{self.place} is cut off or altered ({name}). "
-            "Restore the index from a copy, or remove it and index the sources again."
-        )
+        return StoreError(f"{self.place} is cut off or altered ({name}). {remedy(self.place)}")
 
     def _raw(self, name: str) -> Array:
         entry = self._entries[name]

@@ -200,6 +200,10 @@ class Segment:
         documents, values = self._unpack("fields", self._field_starts, number, kind)
         return np.array(documents, np.int64), values
 
+    def field_holders(self, name: str) -> Ints:
+        """The documents that have a value in a field."""
+        return self.memo.get((Segment, name), lambda: np.unique(self.field(name)[0]))
+
     @cached_property
     def sources(self) -> tuple[list[str], Ids]:
         """The files that documents came from, and each document's place among them."""

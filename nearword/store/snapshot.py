@@ -1,7 +1,7 @@
 """A snapshot: one commit, opened. Its segments' rows and documents are numbered end to end."""
 
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import accumulate
 from typing import Any, NamedTuple
@@ -16,10 +16,11 @@ from nearword.errors import StoreError
 from nearword.store.directory import Directory
 from nearword.store.manifest import Manifest, SegmentEntry
 from nearword.store.model import Model
-from nearword.store.parts import Part
+from nearword.store.parts import Part, remedy
 from nearword.store.segment import Segment
 from nearword.text.analyzer import Analyzer
 from nearword.text.documents import Document
+from nearword.text.languages import NO_LANGUAGE
 
 
 class Placed:
@@ -47,6 +48,11 @@ class Placed:
         """Whether each row lives."""
         return read_only(self.live_documents.repeat(np.diff(self.segment.first_rows)))
 
+    def hide(self, hidden: Bools) -> None:
+        """Treat more documents as deleted. Call it before anything else reads this."""
+        self.live_documents = self.live_documents & ~hidden
+        self.dead = self.segment.documents - int(self.live_documents.sum())
+
     def read(self, chosen: Bools | bool = True) -> Iterator[Document]:
         """The live documents, or those of them that are chosen."""
         return self.segment.read(np.flatnonzero(self.live_documents & chosen))
@@ -61,18 +67,39 @@ class Layout(NamedTuple):
     by_place: Ids
 
 
+class Parts(dict[str, Part]):
+    """A commit's parts. One that could not be opened is an error only for those who need it."""
+
+    def __init__(self, directory: Directory, names: set[str], opened: Mapping[str, Part]) -> None:
+        self.lost: dict[str, str] = {}  # and why
+        for name in names:
+            try:
+                self[name] = opened.get(name) or directory.read(name)
+            except FileNotFoundError as error:
+                self.lost[name] = f"the index has lost {error.filename or name}. {remedy(name)}"
+            except StoreError as error:
+                self.lost[name] = str(error)
+
+    def __missing__(self, name: str) -> Part:
+        raise StoreError(self.lost[name])
+
+    def require_all(self) -> None:
+        """Raise the error of any part that is lost."""
+        if self.lost:
+            raise StoreError(min(self.lost.values()))
+
+
 class Snapshot:
-    """It holds all of its files open, so later commits do not disturb it."""
+    """One commit. It holds all of its files open, so later commits do not disturb it."""
+
+    isolated = False  # whether it is a view's part of the commit
 
     def __init__(
         self, directory: Directory, manifest: Manifest, earlier: "Snapshot | None" = None
     ) -> None:
         """Open a commit. What an `earlier` snapshot has opened and checked is shared with it."""
         self.directory, self.manifest = directory, manifest
-        parts = earlier.parts if earlier else {}
-        self.parts: dict[str, Part] = {
-            name: parts.get(name) or directory.read(name) for name in manifest.parts()
-        }
+        self.parts: Parts = Parts(directory, manifest.parts(), earlier.parts if earlier else {})
         segments = {each.entry.part: each.segment for each in earlier.segments} if earlier else {}
         self.segments: list[Placed] = []
         self.rows = self.numbered = 0
@@ -82,14 +109,11 @@ class Snapshot:
             self.segments.append(Placed(entry, segment, deleted, self.rows, self.numbered))
             self.rows += segment.rows
             self.numbered += segment.documents
-        self.documents = self.numbered - sum(placed.dead for placed in self.segments)
-        self.model: Model | None = None
-        if earlier and earlier.manifest.model == manifest.model:
-            self.model = earlier.model
-        elif manifest.model:
-            self.model = Model(self.parts[manifest.model])
-        # An index that never held a document has no use for a particular analyzer.
-        self.analyzer: Analyzer = manifest.analyzer or Analyzer.create(["none"])
+        same_model = earlier and earlier.manifest.model == manifest.model
+        self._model: Model | None = earlier._model if earlier and same_model else None
+        self.analyzer: Analyzer = manifest.analyzer or Analyzer.create(
+            manifest.options.get("language", NO_LANGUAGE).split(",")
+        )
         if earlier and earlier.analyzer == self.analyzer:
             self.analyzer = earlier.analyzer  # which knows some words already
         self.memo = Memo()  # for what others work out from this commit
@@ -104,21 +128,33 @@ class Snapshot:
         """The latest commit, which is `earlier` itself if nothing has changed."""
         manifest = directory.manifest()
         while manifest is not None:
-            if earlier and earlier.manifest == manifest:
+            if earlier and earlier.manifest == manifest and not earlier.parts.lost:
                 return earlier
+            # Parts are missing if they are lost, or if a writer has just moved on.
+            tried = manifest
             try:
-                return cls(directory, manifest, earlier)
-            except FileNotFoundError as error:  # perhaps a writer has just moved on
-                tried, manifest = manifest, directory.manifest()
-                if manifest == tried:
-                    raise StoreError(
-                        f"the index has lost {error.filename}. "
-                        "Restore it from a copy, or remove it and index the sources again."
-                    ) from error
+                snapshot = cls(directory, tried, earlier)
+                if not snapshot.parts.lost or (manifest := directory.manifest()) == tried:
+                    return snapshot
+            except StoreError:
+                if (manifest := directory.manifest()) == tried:
+                    raise
         raise StoreError(
             f"there is no index at {directory.path}. "
             "Make one with `nearword index SOURCE`, or name another with --index."
         )
+
+    @property
+    def model(self) -> Model | None:
+        """The word vectors, if any have been trained."""
+        if self._model is None and self.manifest.model:
+            self._model = Model(self.parts[self.manifest.model])
+        return self._model
+
+    @cached_property
+    def documents(self) -> int:
+        """How many documents live."""
+        return self.numbered - sum(placed.dead for placed in self.segments)
 
     @cached_property
     def firsts(self) -> Ints:

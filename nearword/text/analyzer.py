@@ -8,10 +8,10 @@ from typing import Any
 
 import msgspec
 import numpy as np
-import Stemmer
 
 from nearword.arrays import Array, Ids, Ints
 from nearword.core.strings import StringTable
+from nearword.text import snowball
 from nearword.text.languages import STEMMERS, stop_words
 from nearword.text.stream import renumber
 from nearword.text.words import Known, split_runs, split_words
@@ -31,7 +31,7 @@ class Analyzer(msgspec.Struct, frozen=True, dict=True):
     def create(cls, languages: Sequence[str], stem: bool = True) -> "Analyzer":
         """An analyzer with the stop lists and stemmers installed now."""
         stop_lists = tuple(tuple(sorted(stop_words(code))) for code in languages)
-        return cls(tuple(languages), stem, stop_lists, Stemmer.version())
+        return cls(tuple(languages), stem, stop_lists, snowball.VERSION)
 
     @cached_property
     def stops(self) -> list[frozenset[str]]:
@@ -91,5 +91,5 @@ class Analyzer(msgspec.Struct, frozen=True, dict=True):
 def _stemmer(code: str) -> Any:
     stemmers = vars(_per_thread)
     if code not in stemmers:
-        stemmers[code] = Stemmer.Stemmer(STEMMERS[code], 0)  # no cache: we stem each word once
+        stemmers[code] = snowball.new_stemmer(STEMMERS[code])
     return stemmers[code]

@@ -3,7 +3,7 @@
 import re
 
 _FORMULA = re.compile(r"[\t\r]|\s*[-+=@－＋＝＠]")
-_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
+_NUMBER = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?")
 
 
 def safe_cell(text: str) -> str:

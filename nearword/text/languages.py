@@ -1,8 +1,8 @@
 """The languages that have a stemmer, their stop words, and telling them apart."""
 
 import unicodedata
-from collections import Counter
-from collections.abc import Mapping
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping
 from functools import cache
 
 from nearword.errors import UsageError
@@ -24,6 +24,9 @@ _UNSTEMMED = {
 NAMES = STEMMERS | _UNSTEMMED
 _BY_SCRIPT = {"ARABIC": "ar", "ARMENIAN": "hy", "DEVANAGARI": "hi", "GREEK": "el", "TAMIL": "ta"}
 _LEAST_STOP_SHARE = 0.08  # prose has twice this or more; a neighbouring language has less
+_LEAST_SCRIPT_SHARE = 0.1
+# The stop words that show a further language in one script: their share, and how many differ.
+_FURTHER_SHARE, _FURTHER_DISTINCT = 0.04, 15
 
 
 def parse_languages(text: str) -> tuple[str, ...]:
@@ -45,19 +48,29 @@ def stop_words(code: str) -> frozenset[str]:
 
 
 def guess_language(counts: Mapping[str, int]) -> str:
-    """The language of a text with these word counts: by its script, or else its stop words."""
-    scripts: Counter[str] = Counter()
+    """The languages of a text with these word counts, as in `de,en`, by scripts and stop words."""
+    scripts: dict[str, Counter[str]] = defaultdict(Counter)
     for word, count in counts.items():
         if word[0].isalpha():
-            script = "ASCII" if word.isascii() else unicodedata.name(word[0], "?").split()[0]
-            scripts[script] += count
-    script = max(scripts, key=scripts.__getitem__, default="ASCII")
-    if script in _BY_SCRIPT:
-        return _BY_SCRIPT[script]
-    stops = {code: sum(counts.get(word, 0) for word in stop_words(code)) for code in STEMMERS}
-    best = max(stops, key=lambda code: (stops[code], code == "en"))
-    distinct = len(stop_words(best) & counts.keys())
-    if distinct >= 3 and stops[best] >= _LEAST_STOP_SHARE * scripts.total():
-        return best
+            script = "LATIN" if word.isascii() else unicodedata.name(word[0], "?").split()[0]
+            scripts[script][word] = count
+    total, found = sum(words.total() for words in scripts.values()), list[str]()
+    for script, words in sorted(scripts.items(), key=lambda each: -each[1].total()):
+        if words.total() >= _LEAST_SCRIPT_SHARE * total:
+            found += [_BY_SCRIPT[script]] if script in _BY_SCRIPT else _by_stop_words(words)
     # Names, keywords and code have few stop words.
-    return "en" if scripts["ASCII"] >= 0.95 * scripts.total() else NO_LANGUAGE
+    plain = sum(count for word, count in scripts["LATIN"].items() if word.isascii())
+    return ",".join(found) or ("en" if plain >= 0.95 * total else NO_LANGUAGE)
+
+
+def _by_stop_words(words: Counter[str]) -> Iterator[str]:
+    """The language that has most stop words here, and then any that has enough of the rest."""
+    share, distinct, claimed = _LEAST_STOP_SHARE, 3, frozenset[str]()
+    while True:
+        stops = {code: sum(map(words.__getitem__, stop_words(code) - claimed)) for code in STEMMERS}
+        best = max(stops, key=lambda code: (stops[code], code == "en"))
+        own = (stop_words(best) - claimed) & words.keys()
+        if len(own) < distinct or stops[best] < share * words.total():
+            return
+        yield best
+        share, distinct, claimed = _FURTHER_SHARE, _FURTHER_DISTINCT, claimed | own

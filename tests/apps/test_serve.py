@@ -121,12 +121,13 @@ def test_a_writable_server_starts_with_no_index(serving, tmp_path, workers):
         httpx.Client(base_url=server.url, headers=fresh, timeout=120) as client,
     ):
         assert client.get("/").is_success and client.get("/info").json()["documents"] == 0
-        for options in ("", "&syntax=true", "&explain=true", "&ranker=bm25", "&meaning=0"):
+        for options in ("", "&syntax=true", "&explain=true", "&ranker=bm25", "&meaning=0.5"):
             assert client.get(f"/search?q=rose{options}").json()["hits"] == []
         assert client.get("/suggest?q=rose").json() == {"suggestion": None}
         assert client.get("/document?id=a").status_code == 404
         assert client.get("/similar?id=a").status_code == 404
-        assert not client.get("/related?q=rose").is_server_error
+        assert client.get("/related?q=rose").json() == []
+        assert client.get("/health").json() == {"status": "ok"}
         assert client.delete("/document?id=a").json()["removed"] == 0
         client.post("/documents", json={"add": [{"id": "a", "text": "rose"}]}).raise_for_status()
         for _ in range(4 * workers):

@@ -125,8 +125,8 @@ def test_a_document_cannot_steer_the_terminal(cli, tmp_path):
 
 def test_the_demo_searches_the_standard_library(cli, tmp_path, monkeypatch):
     monkeypatch.setattr("nearword.apps.demo.cache_folder", lambda: tmp_path)
-    hits = cli("demo", "recursively delete a directory tree", "--json").records
-    assert "shutil.rmtree" in [hit["id"] for hit in hits]
+    hits = cli("demo", "create a temporary directory", "--json").records
+    assert "tempfile.mkdtemp" in [hit["id"] for hit in hits]
     assert "happens once" not in cli("demo").err
 
 

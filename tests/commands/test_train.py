@@ -3,7 +3,6 @@ from pathlib import Path
 
 import pytest
 import typer
-from gensim.models import KeyedVectors
 from typer.testing import CliRunner
 
 from nearword.commands.training_options import OPTIONS, ModelOrNone, with_training_options
@@ -19,11 +18,11 @@ def text(cli):
 
 
 @pytest.mark.parametrize("output", ["out.bin", "out.txt", "out.vec"])
-def test_gensim_reads_the_vectors(cli, text, output):
+def test_gensim_reads_the_vectors(gensim, cli, text, output):
     done = cli("train", text, "-o", output, "--model", "cbow", "--dim", 6, "--epochs", 3)
     assert (done.status, done.out) == (0, "")
     assert len(done.err.split("Loss of cbow by epoch:")[1].splitlines()[0].split()) == 3
-    read = KeyedVectors.load_word2vec_format(output, binary=output == "out.bin")
+    read = gensim.KeyedVectors.load_word2vec_format(output, binary=output == "out.bin")
     assert {"cats", "the", "café"} <= set(read.index_to_key)
 
 

@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-from gensim.models import KeyedVectors
 
 from nearword import Index
 from nearword.embeddings.vectors import WordVectors
@@ -42,11 +41,11 @@ def test_evaluate_reports_sections_and_coverage(cli, royal, tmp_path):
     assert lines[-1].split() == ["q", "accuracy", "1.000", "1", "of", "2", "50%"]
 
 
-def test_export_converts_but_never_over_its_source(cli, royal):
+def test_export_converts_but_never_over_its_source(gensim, cli, royal):
     assert (
         cli("words", "export", *royal, "-o", "g.txt", "--format", "glove", "--limit", 2).status == 0
     )
-    theirs = KeyedVectors.load_word2vec_format("g.txt", no_header=True)
+    theirs = gensim.KeyedVectors.load_word2vec_format("g.txt", no_header=True)
     assert theirs.index_to_key == ["man", "woman"]
     assert cli("words", "export", *royal, "-o", royal[1], "--limit", 2).status == 2
     assert len(WordVectors.load(royal[1])) == 5

@@ -42,7 +42,7 @@ def living(split):
 @given(st.integers(0, 10**6), st.sampled_from(RANKERS), st.sampled_from([1, 10, 100, 10_000]))
 def test_pruning_changes_no_hit(split, seed, ranker, k):
     index, random = living(split), np.random.default_rng(seed)
-    reader = index.view({"group": {"<": 5}}) if seed % 3 == 0 else index
+    reader = index.view({"group": {"<": 5}}, shared=True) if seed % 3 == 0 else index
     queries = [words(random, size) for size in (1, 2, 5, 30)]
     queries += ["", "unknown", "novel", "novel wab", "xk7 42", index.get("0").text]
     for query, fast in zip(queries, reader.search_many(queries, k, ranker, threads=2), strict=True):

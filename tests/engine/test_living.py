@@ -61,22 +61,12 @@ def test_disk_use_and_segments_stay_bounded_under_churn(tmp_path):
     assert {hit.fields["topic"] for hit in index.search("rocket", 70, "smooth")} == {"space"}
 
 
-def test_new_words_are_searchable_at_once_and_add_never_trains():
-    index = Index.build(topical(20), dim=16)
-    vector = index.word_vectors()["rocket"]
-    index.add([*topical(100, seed=1), {"id": "new", "text": "quokka"}])
-    assert index.search("quokka").ids[0] == "new"
-    assert (index.word_vectors()["rocket"] == vector).all()
-    assert index.info()["outgrown"]
-    assert index.sync().trained
-    assert "quokka" in index.word_vectors()
-
-
 def test_an_index_may_start_empty(tmp_path):
     index = Index.build([], tmp_path / "a")
     index.add(["first words", "other text"])
     index.add(["more words"])
-    assert (len(index), len(index.search("words", ranker="0.5*bm25 + 0.5*cosine"))) == (3, 2)
+    assert len(index) == len(index.search("words", ranker="cosine")) == 3
+    assert sorted(index.search("words", 2, "0.5*bm25 + 0.5*cosine").ids) == ["0", "2"]
     created = Index.open(tmp_path / "b", create=True)
     created.add(topical(20))
     assert Index.open(tmp_path / "b").related("rocket")

@@ -10,6 +10,7 @@ import pytest
 
 from nearword import Index, UnknownDocumentError, UsageError
 from nearword.indexer import columns, writer
+from nearword.retrieval import like
 from nearword.retrieval.rankers import NotPreparedError
 from tests.samples import TOPICS, scored, topical
 
@@ -39,6 +40,23 @@ def test_like_finds_the_same_topic_and_not_the_document_itself(topical_index, ra
     hits = topical_index.search(like="d1", k=5, ranker=ranker)
     assert {hit.fields["topic"] for hit in hits} == {"cooking"}
     assert "d1" not in topical_index.search(like="d1", k=1000, ranker=ranker).ids
+
+
+def test_like_goes_by_the_top_terms_wherever_they_are():
+    rare = [f"rare{number}" for number in range(5000)]
+    long = {"id": "long", "text": " ".join([*rare, *["violin melody chord"] * 50])}
+    hits = Index.build([*topical(40), long], dim=16).search(like="long", k=5)
+    assert {hit.fields["topic"] for hit in hits} == {"music"}
+    assert len(hits._query.terms) == like.TERMS
+
+
+def test_like_gives_an_encoder_the_documents_own_start():
+    seen = []
+    index = Index.build(
+        topical(9), model="none", encoder=lambda t: seen.extend(t) or [[1]] * len(t)
+    )
+    assert index.search(like="d1")
+    assert seen[-1] == f"{index.get('d1').title}\n{index.get('d1').text}"
 
 
 def test_like_needs_a_known_id(topical_index):

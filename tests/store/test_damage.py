@@ -6,10 +6,9 @@ import shutil
 import msgspec
 import numpy as np
 import pytest
-import Stemmer
 
 from nearword import Index, StoreError
-from nearword.store.directory import Folder
+from nearword.store.folder import Folder
 from tests.samples import scored, topical
 
 
@@ -35,7 +34,8 @@ def read_everything(path):
 
 def test_an_altered_byte_gives_an_error_or_changes_nothing(path):
     expected, random, errors = read_everything(path), np.random.default_rng(0), 0
-    for file in sorted(path.glob("*.[pj]*")) * 12:
+    names = sorted({"nearword.json", *Folder(path).manifest().parts()})
+    for file in [path / name for name in names] * 12:
         original = file.read_bytes()
         altered = bytearray(original)
         altered[random.integers(len(altered))] ^= 1 << random.integers(8)
@@ -52,11 +52,13 @@ def test_an_altered_byte_gives_an_error_or_changes_nothing(path):
 
 @pytest.mark.parametrize("share", [0, 0.5, None])
 def test_a_cut_off_or_lost_file_is_named(path, share):
-    for file in path.glob("*.part"):
+    for file in (path / name for name in Folder(path).manifest().parts()):
         original = file.read_bytes()
         file.unlink() if share is None else file.write_bytes(original[: int(len(original) * share)])
         with pytest.raises(StoreError, match=file.name):
-            Index.open(path)
+            Index.open(path).check()
+        with pytest.raises(StoreError, match=file.name):
+            read_everything(path)
         file.write_bytes(original)
 
 
@@ -93,6 +95,6 @@ def test_a_folder_of_other_files_is_left_alone(tmp_path):
 
 
 def test_another_stemmer_is_warned_of(path, monkeypatch, caplog):
-    monkeypatch.setattr(Stemmer, "version", lambda: "99.0")
+    monkeypatch.setattr("nearword.text.snowball.VERSION", "99.0")
     Index.open(path)
     assert "--rebuild" in caplog.text

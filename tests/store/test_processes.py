@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 from nearword import Index, StoreError
-from nearword.store import directory
+from nearword.store import folder
 from tests.samples import topical
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs fork")
@@ -49,8 +49,8 @@ def generation_of(path):
 
 
 def leftovers(path):
-    needed = directory.Folder(path).manifest().parts() | {"nearword.json", "nearword.lock"}
-    return {file.name for file in path.iterdir()} - needed
+    manifest = folder.Folder(path).manifest()
+    return {file.name for file in path.glob("*.part")} - manifest.parts() - {*manifest.retired}
 
 
 @pytest.fixture
@@ -144,6 +144,6 @@ def test_two_writers_lose_nothing_while_a_reader_reads(path):
 
 
 def test_a_second_writer_is_told(path, monkeypatch):
-    monkeypatch.setattr(directory, "LOCK_SECONDS", 0.1)
-    with directory.Folder(path).writing(), pytest.raises(StoreError, match="still writing"):
+    monkeypatch.setattr(folder, "LOCK_SECONDS", 0.1)
+    with folder.Folder(path).locked(), pytest.raises(StoreError, match="still writing"):
         Index.open(path).delete(["d0"])
