@@ -13,8 +13,8 @@ from benchmarks.quality import judged
 from benchmarks.workloads import corpus, index_path, queries
 from nearword import Index
 from nearword.eval import Experiment
-from nearword.indexer.averages import Averages
-from nearword.indexer.neighbours import COUNT, Neighbours
+from nearword.store.derived.embeddings import DocumentEmbeddings
+from nearword.store.derived.graph import COUNT, NeighbourGraph
 
 SIZES = "small", "large"
 
@@ -118,10 +118,10 @@ def experiments() -> None:
 
 def graph() -> None:
     """The share of a thousand rows' true neighbours that the large index's graph has."""
-    snapshot = Index.open(index_path("large"))._setting().snapshot
-    (placed,) = snapshot.segments
-    vectors = Averages().of(snapshot, placed).directions.floats(slice(snapshot.rows))
-    targets, rows = Neighbours().of(snapshot, placed).targets, range(0, snapshot.rows, 100)
+    snapshot = Index.open(index_path("large"))._searcher().snapshot
+    (reader,) = snapshot.segments
+    vectors = DocumentEmbeddings().of(snapshot, reader).directions.floats(slice(snapshot.passages))
+    targets, rows = NeighbourGraph().of(snapshot, reader).targets, range(0, snapshot.passages, 100)
     true = (np.argpartition(-(vectors @ vectors[row]), COUNT + 1)[: COUNT + 1] for row in rows)
     shared = [len({*targets[row]} & {*near}) for row, near in zip(rows, true, strict=True)]
     print(f"\nRecall of the neighbour graph: {np.mean(shared) / COUNT:.2f}")

@@ -13,7 +13,7 @@ from nearword.embeddings.evaluation import evaluate
 from nearword.embeddings.options import TrainingOptions
 from nearword.embeddings.training import train
 from nearword.embeddings.vectors import WordVectors
-from nearword.text.tokeniser import tokenise
+from nearword.text.analysis.tokeniser import tokenise
 
 SEEDS = 1, 2, 3
 EPOCHS = 5

@@ -14,7 +14,7 @@ import msgspec
 import numpy as np
 import Stemmer
 
-from nearword.text.languages import stop_words
+from nearword.text.analysis.languages import stop_words
 
 STOP_WORDS = sorted(stop_words("en"))
 

@@ -37,9 +37,9 @@ STEPS = {
 def code_hash() -> str:
     package = Path(nearword.__file__).parent
     sources = sorted(
-        file for part in ("indexer", "store") for file in (package / part).glob("*.py")
+        file for part in ("indexer", "store") for file in (package / part).rglob("*.py")
     )
-    sources += [package / "embeddings/word2vec.py", package / "text/analyzer.py"]
+    sources += [package / "embeddings/word2vec.py", package / "text/analysis/analyzer.py"]
     return hashlib.sha256(b"".join(file.read_bytes() for file in sources)).hexdigest()[:8]
 
 

@@ -16,7 +16,7 @@ from selectolax.lexbor import LexborHTMLParser
 
 from benchmarks.common import print_table, records, seconds, wikipedia
 from nearword.text.sources import list_files, read_documents
-from tests.text.readers import samples
+from tests.text.sources import samples
 
 
 def drain(items) -> None:

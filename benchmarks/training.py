@@ -17,7 +17,7 @@ from nearword.embeddings.evaluation import evaluate
 from nearword.embeddings.options import TrainingOptions
 from nearword.embeddings.training import train
 from nearword.embeddings.vectors import WordVectors
-from nearword.text.tokeniser import tokenise
+from nearword.text.analysis.tokeniser import tokenise
 
 # Our options, and gensim's. Its CBOW gets the word2vec tool's rate; ours keeps its default.
 CASES = {

@@ -24,7 +24,7 @@ from nearword.embeddings.training import train
 from nearword.embeddings.vectors import WordVectors
 from nearword.eval.evaluation import evaluate
 from nearword.eval.topics import read_topics
-from nearword.text.tokeniser import tokenise
+from nearword.text.analysis.tokeniser import tokenise
 
 PASSAGES, VOCABULARY = 10_000, 10_000
 COLLECTIONS = "cranfield", "med"

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from nearword.embeddings.vectors import WordVectors
     from nearword.engine.index import Index
     from nearword.engine.reader import View
-    from nearword.retrieval.hits import Hit, Hits
+    from nearword.retrieval.results.hits import Hit, Hits
     from nearword.text.documents import Document
 
 __version__ = "0.1.0"
@@ -30,8 +30,8 @@ __all__ = [
 # Imported on first use, so that `import nearword` loads no numba.
 _HOMES = {
     "Document": "text.documents",
-    "Hit": "retrieval.hits",
-    "Hits": "retrieval.hits",
+    "Hit": "retrieval.results.hits",
+    "Hits": "retrieval.results.hits",
     "Index": "engine.index",
     "View": "engine.reader",
     "WordVectors": "embeddings.vectors",

@@ -105,7 +105,7 @@ def test_a_cluster_follows_the_commits_of_other_processes(client, path, tmp_path
 
 
 def test_shards_share_the_documents(path):
-    snapshot = Index.open(path)._setting().snapshot
+    snapshot = Index.open(path)._searcher().snapshot
     assert [60 < snapshot.only(shard).documents < 75 for shard in range(3)] == [True] * 3
 
 

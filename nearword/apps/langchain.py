@@ -6,9 +6,9 @@ from typing import Any, Self
 from nearword.apps.retrieved import index_of, metadata_of
 from nearword.engine.reader import Reader
 from nearword.extras import needs
-from nearword.retrieval.filters import all_of
-from nearword.retrieval.hits import Hit
-from nearword.retrieval.where import parse_where
+from nearword.retrieval.query.filters import all_of
+from nearword.retrieval.query.where import parse_where
+from nearword.retrieval.results.hits import Hit
 
 with needs("langchain", "The LangChain retriever"):
     from langchain_core.documents import Document

@@ -7,7 +7,7 @@ from typing import Any, Self
 from nearword.apps.retrieved import index_of, metadata_of
 from nearword.engine.reader import Reader
 from nearword.extras import needs
-from nearword.retrieval.where import Where
+from nearword.retrieval.query.where import Where
 
 with needs("llamaindex", "The LlamaIndex retriever"):
     from llama_index.core.callbacks import CallbackManager

@@ -8,7 +8,7 @@ from nearword import __version__
 from nearword.engine.index import Index
 from nearword.errors import NearwordError
 from nearword.extras import needs
-from nearword.retrieval.hits import Hit
+from nearword.retrieval.results.hits import Hit
 
 with needs("mcp", "The MCP server"):
     from mcp.server import MCPServer

@@ -5,9 +5,10 @@ from dataclasses import replace
 
 from nearword.engine.reader import Reader
 from nearword.errors import UsageError
-from nearword.retrieval.rankers import Ranker, Sum
-from nearword.retrieval.rankers.blend import Blend
-from nearword.retrieval.rankers.feedback import Feedback
+from nearword.retrieval.blend import Blend
+from nearword.retrieval.fusion import Sum
+from nearword.retrieval.ranker import Ranker
+from nearword.retrieval.rescorers.rocchio import Feedback
 
 MOST_PARTS = 8
 _COSTS = {"translation": 5, "blend": 3}  # in parts

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from nearword.engine.index import Index
-from nearword.retrieval.hits import Hit
+from nearword.retrieval.results.hits import Hit
 from nearword.text.documents import Document
 
 

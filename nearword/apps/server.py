@@ -7,8 +7,9 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from threadpoolctl import threadpool_limits
+
 from nearword.apps.http import create_app
-from nearword.core.threads import blas_threads
 from nearword.engine.index import Index
 from nearword.engine.inputs import Source
 from nearword.errors import NearwordError, UsageError
@@ -86,7 +87,7 @@ def serve(
 
 def _worker_app(path: Source, access: Access, cluster: str | None) -> FastAPI:
     app = create_app(path, access, cluster)
-    blas_threads(1)  # for good: between requests, its idle threads would spin on the other cores
+    threadpool_limits(1, "blas")  # between requests, its idle threads would spin on the other cores
     # Full collections are rare beside so many lasting objects, and old commits wait for them.
     gc.freeze()
     gc.collect()

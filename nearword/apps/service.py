@@ -9,11 +9,12 @@ from nearword.apps import messages
 from nearword.apps.rankers import affordable, blended, default_meaning
 from nearword.engine.index import Index
 from nearword.errors import InputError, NearwordError, UnknownDocumentError, UsageError
-from nearword.indexer.options import NO_MODEL
 from nearword.progress import log
-from nearword.retrieval.hits import Hits
-from nearword.retrieval.rankers import NotPreparedError, Ranker
-from nearword.text.words import split_words
+from nearword.retrieval.ranker import Ranker
+from nearword.retrieval.results.hits import Hits
+from nearword.store.derived.base import NotPreparedError
+from nearword.store.manifest import NO_MODEL
+from nearword.text.analysis.words import split_words
 
 SHORT_QUERY = 32  # words
 _CLIENT_ERRORS = UsageError, InputError, NotPreparedError, UnknownDocumentError

@@ -11,7 +11,7 @@ from nearword.commands.output import count_of, print_json, print_notice
 from nearword.commands.training_options import ModelOrNone, with_training_options
 
 if TYPE_CHECKING:
-    from nearword.indexer.sync import Changes
+    from nearword.indexer.sync.changes import Changes
 
 
 @with_training_options(model=ModelOrNone)
@@ -142,7 +142,7 @@ def _left_out(changes: "Changes") -> str:
 
 
 def _named(codes: str) -> str:
-    from nearword.text.languages import NAMES, NO_LANGUAGE
+    from nearword.text.analysis.languages import NAMES, NO_LANGUAGE
 
     if codes in ("", NO_LANGUAGE):
         return "none (words match as written; see --language)"

@@ -43,7 +43,8 @@ def read_texts(
     sources: list[Path], text_fields: list[str] | None, id_field: str | None = None
 ) -> Iterator[str]:
     """Each record's title and text, and each whole file's text, which may hold its title."""
-    from nearword.text.sources import ReadOptions, read_documents
+    from nearword.text.sources.reader import read_documents
+    from nearword.text.sources.records import ReadOptions
 
     options = ReadOptions(id_field=id_field, text_fields=tuple(text_fields or ()))
     for document in read_documents(sources, options):

@@ -68,7 +68,7 @@ def export(
 ) -> None:
     """Print the documents as JSON Lines, which `index` reads back."""
     from nearword import Index
-    from nearword.text.files import replacing
+    from nearword.text.sources.files import replacing
 
     with Index.open(path) as index:
         lines = (json_line(each.exported()) for each in index.documents(where))

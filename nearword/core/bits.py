@@ -47,7 +47,7 @@ def _comparison(symbol: str, passes: Any) -> Any:
     return compare
 
 
-reaching, equalling = _comparison(">=", operator.ge), _comparison("==", operator.eq)
+ge_mask, eq_mask = _comparison(">=", operator.ge), _comparison("==", operator.eq)
 
 
 @intrinsic
@@ -82,37 +82,37 @@ def four(_: Any, numbers: Any, at: Any) -> Any:
     return types.UniTuple(types.uint64, 4)(numbers, types.int64), emit
 
 
-class _OnesType(types.SimpleIteratorType):  # type: ignore[misc]
+class _SetBitsType(types.SimpleIteratorType):  # type: ignore[misc]
     def __init__(self) -> None:
         super().__init__("Ones", types.int64)
 
 
-class _OnesModel(extending.models.StructModel):  # type: ignore[misc]
+class _SetBitsModel(extending.models.StructModel):  # type: ignore[misc]
     def __init__(self, manager: Any, kind: Any) -> None:
         members = [("bits", types.EphemeralPointer(types.int64)), ("first", types.int64)]
         super().__init__(manager, kind, members)
 
 
-_ONES = _OnesType()
-extending.register_model(_OnesType)(_OnesModel)
+_SET_BITS = _SetBitsType()
+extending.register_model(_SetBitsType)(_SetBitsModel)
 
 
 @intrinsic
-def ones(_: Any, bits: Any, first: Any) -> Any:
+def set_bits(_: Any, bits: Any, first: Any) -> Any:
     """For a loop: `first` plus the place of each bit that is set, from the lowest up."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        state = context.make_helper(builder, _ONES)
+        state = context.make_helper(builder, _SET_BITS)
         state.bits, state.first = cgutils.alloca_once_value(builder, args[0]), args[1]
         return state._getvalue()
 
-    return _ONES(types.int64, types.int64), emit
+    return _SET_BITS(types.int64, types.int64), emit
 
 
-@extending.lower_builtin("iternext", _OnesType)  # type: ignore[untyped-decorator]
+@extending.lower_builtin("iternext", _SetBitsType)  # type: ignore[untyped-decorator]
 @imputils.iternext_impl(imputils.RefType.UNTRACKED)  # type: ignore[untyped-decorator]
-def _next_one(context: Any, builder: Any, signature: Any, args: Any, result: Any) -> None:
-    state = context.make_helper(builder, _ONES, args[0])
+def _next_set_bit(context: Any, builder: Any, signature: Any, args: Any, result: Any) -> None:
+    state = context.make_helper(builder, _SET_BITS, args[0])
     bits = builder.load(state.bits, typ=ir.IntType(64))
     result.set_valid(builder.icmp_unsigned("!=", bits, bits.type(0)))
     result.yield_(builder.add(state.first, builder.cttz(bits, ir.IntType(1)(0))))

@@ -9,8 +9,8 @@ from numba import types
 
 from nearword.arrays import Array, Bytes, Ids, Ints, offsets_of, read_only
 from nearword.core.jit import inlined, intrinsic, kernel
-from nearword.core.lanes import prefetch
 from nearword.core.pointers import load_at
+from nearword.core.simd import prefetch
 
 PADDING = 8  # strings are read eight bytes at a time, so buffers end with this many spare ones
 _RECENT_BITS = 14

@@ -2,9 +2,9 @@
 
 import os
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from functools import cache
 from typing import Any, TypeVar
 
@@ -13,8 +13,7 @@ from nearword.errors import UsageError
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 
-_limits: list[Any] = []  # on BLAS, the oldest first
-_limiting = threading.Lock()
+_limiting = threading.RLock()
 
 
 def thread_count(requested: int | None = None) -> int:
@@ -43,21 +42,18 @@ def blocks(length: int, size: int) -> list[slice]:
     return [slice(start, min(start + size, length)) for start in range(0, length, size)]
 
 
-def blas_threads(threads: int) -> ExitStack:
+@contextmanager
+def blas_threads(threads: int) -> Iterator[None]:
     """A context in which matrix products use this many threads.
 
-    The limit holds for the whole process, so of contexts that overlap, the last to end lifts it.
+    The limit holds for the whole process. While another thread has set one, that one stands:
+    limits that overlapped would restore each other's values, and leave the host's changed.
     """
-    context = ExitStack()
-    with _limiting:
-        _limits.append(_native_pools().limit(limits=threads, user_api="blas"))
-    context.callback(_lift_limit)
-    return context
-
-
-def _lift_limit() -> None:
-    with _limiting:
-        _limits.pop().restore_original_limits()
+    with ExitStack() as stack:
+        if _limiting.acquire(blocking=False):
+            stack.callback(_limiting.release)
+            stack.enter_context(_native_pools().limit(limits=threads, user_api="blas"))
+        yield
 
 
 @cache

@@ -13,7 +13,7 @@ from nearword.arrays import Array, Floats, Ids, Ints, offsets_of, read_only
 from nearword.core.jit import kernel
 from nearword.embeddings.blocks import BLOCK_CELLS, Block
 from nearword.progress import task
-from nearword.text.stream import TokenStream
+from nearword.text.analysis.stream import TokenStream
 
 _BAND_TOKENS = 2**21
 _MOST_BANDS = 32  # each band costs a pass over the stream

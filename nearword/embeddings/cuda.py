@@ -14,7 +14,7 @@ from nearword.embeddings.schedule import Job, run_epochs
 from nearword.embeddings.word2vec_model import Word2Vec
 from nearword.errors import NearwordError
 from nearword.extras import needs
-from nearword.text.stream import TokenStream
+from nearword.text.analysis.stream import TokenStream
 
 CHUNK_TOKENS = 2**22
 # Warps race on the commonest words, so a small text gets few of them.

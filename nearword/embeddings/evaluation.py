@@ -13,9 +13,9 @@ from nearword.arrays import Array, Bools, Floats, unit
 from nearword.core.threads import blocks
 from nearword.embeddings.vectors import WordVectors, folded
 from nearword.errors import InputError, UsageError
-from nearword.text.files import place
-from nearword.text.readers.columns import Table, read_cells
-from nearword.text.readers.tables import Row
+from nearword.text.sources.files import place
+from nearword.text.sources.numeric_tables import Table, read_cells
+from nearword.text.sources.tables import Row
 
 ANALOGY_WORDS = 30_000
 TOTAL = "total"

@@ -6,8 +6,8 @@ import numpy as np
 
 from nearword.arrays import Floats, Ids, Ints
 from nearword.core.jit import inlined, kernel
-from nearword.core.lanes import WIDTH, aligned_zeros, fma, load, prefetch_row, splat, store, total
 from nearword.core.random import advance, seeded, uniform
+from nearword.core.simd import WIDTH, aligned_zeros, fma, load, prefetch_row, splat, store, total
 from nearword.core.threads import map_threads
 from nearword.embeddings.blocks import Block, BlockMatrix, stored
 from nearword.embeddings.cooccurrence import Window, count_neighbours
@@ -15,7 +15,7 @@ from nearword.embeddings.options import TrainingOptions
 from nearword.embeddings.schedule import check_finite, training_threads
 from nearword.embeddings.weights import Weights
 from nearword.progress import task
-from nearword.text.stream import TokenStream
+from nearword.text.analysis.stream import TokenStream
 
 FULL_COUNT = 10.0  # a cell's weight is `min(count / FULL_COUNT, 1) ** 0.75`
 # Most cells weigh little. One below this weight gets this weight, and is visited that much less.

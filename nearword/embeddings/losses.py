@@ -18,8 +18,8 @@ from numba import extending
 
 from nearword.arrays import Array, Bytes, Floats, Ids, Ints
 from nearword.core.jit import inlined
-from nearword.core.lanes import WIDTH, exp, load, prefetch_row, splat, store, total
 from nearword.core.random import State, advance, alias_table, weighted
+from nearword.core.simd import WIDTH, exp, load, prefetch_row, splat, store, total
 from nearword.embeddings.huffman import huffman_paths
 from nearword.embeddings.options import LossName
 from nearword.progress import log

@@ -5,12 +5,12 @@ from itertools import pairwise
 
 import numpy as np
 
+from nearword.core.sparse import count_rows, idf
 from nearword.embeddings.blocks import BLOCK_CELLS, Block, stored
 from nearword.embeddings.options import TrainingOptions
 from nearword.embeddings.truncated import truncated_svd
 from nearword.embeddings.weights import Weights
-from nearword.text.bags import count_rows, idf
-from nearword.text.stream import TokenStream, count_tokens
+from nearword.text.analysis.stream import TokenStream, count_tokens
 
 
 def train_lsa(stream: TokenStream, options: TrainingOptions) -> Weights:

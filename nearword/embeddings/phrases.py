@@ -1,18 +1,15 @@
 """Phrases: neighbours that occur together far more than by chance, joined into one token."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from nearword.arrays import Ids, Ints, read_only
-from nearword.core.jit import inlined, kernel
+from nearword.arrays import Ids
 from nearword.embeddings.cooccurrence import Window, count_neighbours
 from nearword.errors import UsageError
-from nearword.text.stream import TokenStream
-from nearword.text.words import split_words
-
-JOINER = "_"  # no word holds it, so a phrase never collides with a word
+from nearword.text.analysis.phrases import JOINER, join_pairs
+from nearword.text.analysis.stream import TokenStream
+from nearword.text.analysis.words import split_words
 
 
 @dataclass(frozen=True)
@@ -59,43 +56,6 @@ def learn_phrases(stream: TokenStream, min_count: int = 5, threshold: float = 0.
     return Phrases(pairs[np.array(spaced, bool)].astype(np.uint32), stream.vocabulary)
 
 
-def join_pairs(tokens: Ids, starts: Ints, pairs: Ids, first_phrase_token: int) -> tuple[Ids, Ints]:
-    """Rows with each of the sorted `pairs` as one token. Of two that overlap, the first wins."""
-    joined, joined_starts = np.empty(len(tokens), np.uint32), np.zeros(len(starts), np.int64)
-    inputs = read_only(tokens), read_only(starts), read_only(pairs.reshape(-1))
-    _join(*inputs, first_phrase_token, joined, joined_starts)
-    return joined[: joined_starts[-1]], joined_starts
-
-
 def _is_spaced(word: str) -> bool:
     """Scripts without spaces are cut into overlapping pieces, which always occur together."""
     return word.isascii() or len(split_words(word * 2)) <= 1
-
-
-@inlined
-def _key(pairs: Ids, at: int) -> Any:
-    return np.uint64(pairs[np.uint64(at)]) << np.uint64(32) | pairs[np.uint64(at + 1)]
-
-
-@inlined
-def _place(pairs: Ids, key: Any) -> int:
-    """A pair's number, or -1, by a binary search that has no branch to mispredict."""
-    place, size = 0, len(pairs) // 2
-    while size > 1:
-        half = size // 2
-        place += half * (_key(pairs, 2 * (place + half)) <= key)
-        size -= half
-    return place if size and _key(pairs, 2 * place) == key else -1
-
-
-@kernel
-def _join(tokens: Ids, starts: Ints, pairs: Ids, first: int, out: Ids, out_starts: Ints) -> None:
-    size = 0
-    for row in range(len(starts) - 1):
-        at, end = starts[row], starts[row + 1]
-        while at < end:
-            phrase = _place(pairs, _key(tokens, at)) if at + 1 < end else -1
-            out[size] = tokens[at] if phrase < 0 else first + phrase
-            at += 1 if phrase < 0 else 2
-            size += 1
-        out_starts[row + 1] = size

@@ -10,8 +10,8 @@ import numpy as np
 
 from nearword.arrays import Array, Floats, Ids
 from nearword.core.jit import inlined
-from nearword.core.lanes import WIDTH, Lanes, aligned_zeros, fma, load, splat, store, totals
 from nearword.core.random import State
+from nearword.core.simd import WIDTH, Vector, aligned_zeros, fma, load, splat, store, totals
 from nearword.embeddings.losses import Loss, Targets, choose, draw, loss_value, to_errors
 
 GROUP = 6
@@ -134,7 +134,7 @@ def _move(
 
 
 @inlined
-def _load_group(outputs: Floats, starts: tuple[int, ...], column: int) -> tuple[Lanes, ...]:
+def _load_group(outputs: Floats, starts: tuple[int, ...], column: int) -> tuple[Vector, ...]:
     return (
         load(outputs, starts[0] + column),
         load(outputs, starts[1] + column),
@@ -147,7 +147,7 @@ def _load_group(outputs: Floats, starts: tuple[int, ...], column: int) -> tuple[
 
 @inlined
 def _exchange(
-    error: float, x: Lanes, target: Lanes, x_move: Lanes, target_move: Lanes
-) -> tuple[Lanes, Lanes]:
+    error: float, x: Vector, target: Vector, x_move: Vector, target_move: Vector
+) -> tuple[Vector, Vector]:
     """An input and a target each move along the other."""
     return fma(splat(error), target, x_move), fma(splat(error), x, target_move)

@@ -10,8 +10,8 @@ from nearword.embeddings.cooccurrence import Window, count_neighbours
 from nearword.embeddings.options import TrainingOptions
 from nearword.embeddings.truncated import truncated_svd
 from nearword.embeddings.weights import Weights
-from nearword.text.languages import guess_language, stop_words
-from nearword.text.stream import TokenStream
+from nearword.text.analysis.languages import guess_language, stop_words
+from nearword.text.analysis.stream import TokenStream
 
 _CONTEXT_SMOOTHING = 0.75  # keeps rare contexts from getting the highest PMI
 

@@ -11,8 +11,8 @@ from nearword.embeddings.schedule import report_losses
 from nearword.embeddings.vectors import WordVectors
 from nearword.embeddings.weights import Weights
 from nearword.errors import InputError
-from nearword.text.stream import TokenStream
-from nearword.text.tokeniser import tokenise
+from nearword.text.analysis.stream import TokenStream
+from nearword.text.analysis.tokeniser import tokenise
 
 _DEFAULTS = TrainingOptions()
 # Each model's module and function, imported only when chosen.

@@ -7,7 +7,7 @@ from scipy import linalg
 
 from nearword.arrays import Floats, Ids, Ints
 from nearword.core.jit import kernel
-from nearword.core.lanes import WIDTH, aligned_zeros, fma, load, prefetch_row, splat, store
+from nearword.core.simd import WIDTH, aligned_zeros, fma, load, prefetch_row, splat, store
 from nearword.core.threads import blas_threads, blocks, map_threads, thread_count
 from nearword.embeddings.blocks import BlockMatrix
 from nearword.progress import task

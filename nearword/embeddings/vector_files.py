@@ -22,7 +22,7 @@ import numpy as np
 from nearword.arrays import Floats
 from nearword.errors import InputError, UsageError
 from nearword.progress import log
-from nearword.text.files import as_utf8, open_binary, replacing
+from nearword.text.sources.files import as_utf8, open_binary, replacing
 
 VectorFormat = Literal["binary", "text", "glove"]
 _Entry = tuple[bytes, bytes]  # a word, and its vector as little-endian float32

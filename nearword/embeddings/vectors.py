@@ -14,7 +14,7 @@ import numpy as np
 from nearword.arrays import Array, Floats, greatest, unit
 from nearword.embeddings.vector_files import VectorFormat, read_vectors, write_vectors
 from nearword.errors import NearwordError, UsageError
-from nearword.text.words import stream_safe
+from nearword.text.analysis.words import stream_safe
 
 _SIGNS = {"+": 1, "-": -1, "−": -1}
 _SIGN = re.compile(r"(\+|^[-−])")  # a hyphen inside a word is no minus

@@ -7,17 +7,17 @@ import numpy as np
 
 from nearword.arrays import Array, Floats, Ids, Ints, read_only
 from nearword.core.jit import inlined, kernel
-from nearword.core.lanes import WIDTH, aligned_zeros, load, prefetch_row, splat, store
 from nearword.core.random import State, advance, below, seeded, uniform
-from nearword.embeddings.crowns import Crowns
+from nearword.core.simd import WIDTH, aligned_zeros, load, prefetch_row, splat, store
 from nearword.embeddings.cuda import train_on_gpu
 from nearword.embeddings.losses import Hierarchical, draw
 from nearword.embeddings.options import TrainingOptions
 from nearword.embeddings.schedule import Job, check_finite, run_epochs, training_threads
 from nearword.embeddings.step import Scratch, make_scratch, step
+from nearword.embeddings.tree_tops import TreeTops
 from nearword.embeddings.weights import Weights
 from nearword.embeddings.word2vec_model import Word2Vec, new_word2vec
-from nearword.text.stream import TokenStream
+from nearword.text.analysis.stream import TokenStream
 
 
 class _Stretch(NamedTuple):
@@ -60,7 +60,7 @@ def train_word2vec(
         job_size = min(max(size // 16, 1000), longest)
         threads, work = training_threads(size, options), partial(train_stretch, model, stream)
         if threads > 1 and isinstance(model.loss, Hierarchical):
-            crowns = Crowns(model.loss, model.outputs, threads, job_size)
+            crowns = TreeTops(model.loss, model.outputs, threads, job_size)
             model = model._replace(outputs=crowns.outputs)
             work = partial(_train_crowned, crowns, model, stream)
         losses = run_epochs(work, size, job_size, threads, model.loss, options)
@@ -89,7 +89,7 @@ def train_stretch(model: Word2Vec, stream: TokenStream, job: Job) -> Array:
     return scratch.tally
 
 
-def _train_crowned(crowns: Crowns, model: Word2Vec, stream: TokenStream, job: Job) -> Array:
+def _train_crowned(crowns: TreeTops, model: Word2Vec, stream: TokenStream, job: Job) -> Array:
     with crowns.lend() as loss:
         return train_stretch(model._replace(loss=loss), stream, job)
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nearword.arrays import Floats, Ints
-from nearword.core.lanes import aligned_zeros
+from nearword.core.simd import aligned_zeros
 from nearword.embeddings.losses import Loss, make_loss
 from nearword.embeddings.options import TrainingOptions
 

@@ -15,20 +15,20 @@ from nearword.engine.manager import UNWRITTEN, CommitManager
 from nearword.engine.reader import Reader
 from nearword.engine.trainer import Trainer
 from nearword.errors import StoreError
-from nearword.indexer.columns import Encode
 from nearword.indexer.options import RUN_OPTIONS, IndexOptions, normalised, rebuilt, refuse_changes
-from nearword.indexer.staleness import outgrown
 from nearword.progress import log
-from nearword.retrieval.hits import Setting
-from nearword.retrieval.rankers.defaults import resolve, useful_needs
-from nearword.retrieval.scoring import Ranker
+from nearword.retrieval.presets import resolve, useful_needs
+from nearword.retrieval.ranker import Ranker
+from nearword.retrieval.results.hits import Searcher
+from nearword.store.derived.base import Encode
 from nearword.store.directory import Memory
 from nearword.store.folder import Folder
 from nearword.store.snapshot import Snapshot
-from nearword.text import snowball
+from nearword.store.staleness import outgrown
+from nearword.text.analysis import snowball
 
 if TYPE_CHECKING:
-    from nearword.indexer.sync import Changes
+    from nearword.indexer.sync.changes import Changes
     from nearword.indexer.writer import Writer
 
 
@@ -63,8 +63,8 @@ class Index(Reader):
 
         With no `path` the index stays in memory. The options are those of `nearword index`.
         """
-        from nearword.indexer.sync import SyncOptions, sync
-        from nearword.text.sources import ReadOptions
+        from nearword.indexer.sync.changes import SyncOptions, sync
+        from nearword.text.sources.records import ReadOptions
 
         directory = Memory() if path is None else Folder(path)
         reading, paths = ReadOptions(id_field, listed(text_fields)), as_paths(source)
@@ -127,7 +127,7 @@ class Index(Reader):
         If the index has outgrown its training, it trains again: at once if that takes only
         seconds, or else beside later searches and writes.
         """
-        from nearword.indexer.sync import Changes
+        from nearword.indexer.sync.changes import Changes
 
         ids = [as_id(id) for id in several(delete, "ids")]
         with self._commits.writing() as writer:
@@ -152,8 +152,8 @@ class Index(Reader):
         **options: Any,
     ) -> "Changes":
         """What `nearword index` does: read what changed in the sources, and train if it is time."""
-        from nearword.indexer.sync import SyncOptions, sync
-        from nearword.text.sources import ReadOptions
+        from nearword.indexer.sync.changes import SyncOptions, sync
+        from nearword.text.sources.records import ReadOptions
 
         self._trainer.abandon()  # this trains if need be, and shows its progress
         with self._commits.writing(options) as writer:
@@ -217,27 +217,27 @@ class Index(Reader):
         """Figures about the index, and its options."""
         from nearword.engine.upkeep import describe
 
-        snapshot = self._setting().snapshot
+        snapshot = self._searcher().snapshot
         return deepcopy(snapshot.memo.get(describe, describe, snapshot))
 
     def skipped(self) -> dict[str, str]:
         """The files that could not be read when last tried, and why."""
-        from nearword.indexer.known import known_files
+        from nearword.indexer.sync.known import known_files
 
-        files = known_files(self._setting().snapshot)
+        files = known_files(self._searcher().snapshot)
         return {path: file.error for path, file in files.items() if file.error}
 
     def check(self) -> None:
         """Read every byte of the index. Any damage is a `StoreError` that names the file."""
         from nearword.engine.upkeep import check
 
-        self._setting()
+        self._searcher()
         check(Snapshot.latest(self._directory))
 
     @property
     def languages(self) -> tuple[str, ...]:
         """The codes of the languages that it stems in; none until it has had a document."""
-        analyzer = self._setting().snapshot.manifest.analyzer
+        analyzer = self._searcher().snapshot.manifest.analyzer
         return analyzer.languages if analyzer else ()
 
     @property
@@ -272,7 +272,7 @@ class Index(Reader):
     def __bool__(self) -> bool:
         return True  # though it has a length, which may be 0
 
-    def _setting(self) -> Setting:
+    def _searcher(self) -> Searcher:
         if self._commits.cluster:  # workers open files by name, and those of old commits go
             self._commits.refresh()
         return self._commits.current

@@ -12,7 +12,7 @@ from nearword.store.snapshot import Snapshot
 from nearword.text.documents import Document
 
 if TYPE_CHECKING:
-    from nearword.text.sources import ReadOptions
+    from nearword.text.sources.records import ReadOptions
 
 Source = str | os.PathLike[str]
 Record = Mapping[str, Any] | str | Document
@@ -47,7 +47,8 @@ class Numbering:
 
     def documents(self, records: Any, reading: "ReadOptions | None" = None) -> Iterator[Document]:
         """The records as documents. In an empty index, their numbers are their positions."""
-        from nearword.text.sources import ReadOptions, to_document
+        from nearword.text.sources.reader import to_document
+        from nearword.text.sources.records import ReadOptions
 
         reading, snapshot = reading or ReadOptions(), self._snapshot
         first = max(self.next_id, snapshot.numbered)

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 from nearword.embeddings.options import TrainingOptions
 from nearword.engine.inputs import Numbering
 from nearword.errors import StoreError, UsageError
-from nearword.indexer.columns import Encode
-from nearword.indexer.encoder import encoder_for
 from nearword.indexer.options import RUN_OPTIONS, IndexOptions, normalised
-from nearword.retrieval.hits import Setting
+from nearword.retrieval.results.hits import Searcher
+from nearword.store.derived.base import Encode
+from nearword.store.derived.encodings import encoder_for
 from nearword.store.directory import Directory
 from nearword.store.manifest import Manifest
 from nearword.store.snapshot import Snapshot
@@ -30,10 +30,10 @@ class CommitManager:
         self.directory, self._encoder = snapshot.directory, encoder
         self.cluster = _connect(cluster, snapshot.directory) if cluster else None
         self._adopting = threading.Lock()  # so that no commit is adopted after a later one
-        self._current: Setting | None = self._setting(snapshot)
+        self._current: Searcher | None = self._searcher(snapshot)
 
     @property
-    def current(self) -> Setting:
+    def current(self) -> Searcher:
         """The commit to read."""
         if (current := self._current) is None:
             raise StoreError("this index has been closed; open it again")
@@ -48,7 +48,7 @@ class CommitManager:
             latest = Snapshot.latest(self.directory, before)
             if latest is not before:
                 latest.parts.require_all()
-                self._current = self._setting(latest)
+                self._current = self._searcher(latest)
         return latest is not before
 
     @contextmanager
@@ -81,7 +81,7 @@ class CommitManager:
             committed = writer.commit()
             with self._adopting:
                 self._encoder = encoder
-                self._current = self._current and self._setting(committed)
+                self._current = self._current and self._searcher(committed)
 
     def close(self) -> None:
         """Let go of the commit, and of any cluster."""
@@ -90,10 +90,10 @@ class CommitManager:
         if self.cluster:
             self.cluster.close()
 
-    def _setting(self, snapshot: Snapshot) -> Setting:
+    def _searcher(self, snapshot: Snapshot) -> Searcher:
         name = snapshot.manifest.options.get("encoder")
         encode = encoder_for(name, self._encoder) if name else None
-        return Setting(snapshot, None, self.cluster, encode)
+        return Searcher(snapshot, None, self.cluster, encode)
 
 
 def _connect(address: str, directory: Directory) -> "Cluster":

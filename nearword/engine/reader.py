@@ -15,25 +15,25 @@ from nearword.arrays import Bools, Floats
 from nearword.core.threads import blocks, map_threads, thread_count
 from nearword.engine.inputs import as_id
 from nearword.errors import UnknownDocumentError, UsageError
-from nearword.indexer.averages import Averages
-from nearword.indexer.columns import NotPreparedError, model_of
-from nearword.indexer.encoder import Encodings, require_same_model
-from nearword.retrieval.fields import OneOf
-from nearword.retrieval.filters import All, Filter, Not, all_of, allowed_rows
-from nearword.retrieval.hits import Hits, Setting
 from nearword.retrieval.isolation import isolate
-from nearword.retrieval.query import check_text
-from nearword.retrieval.rankers.defaults import offered, require_vectors, resolve
-from nearword.retrieval.rankers.lexical import BM25
-from nearword.retrieval.scoring import Batched, Ranker
-from nearword.retrieval.where import Where, check_fields, parse_where
+from nearword.retrieval.presets import offered, require_vectors, resolve
+from nearword.retrieval.query.fields import OneOf
+from nearword.retrieval.query.filters import All, Filter, Not, all_of, allowed_passages
+from nearword.retrieval.query.model import check_text
+from nearword.retrieval.query.where import Where, check_fields, parse_where
+from nearword.retrieval.ranker import Batched, Ranker
+from nearword.retrieval.results.hits import Hits, Searcher
+from nearword.retrieval.retrievers.lexical import BM25
+from nearword.store.derived.base import NotPreparedError, model_of
+from nearword.store.derived.embeddings import DocumentEmbeddings
+from nearword.store.derived.encodings import Encodings, require_same_model
 from nearword.store.snapshot import Snapshot
+from nearword.text.analysis.words import PreTokens
 from nearword.text.documents import Document
-from nearword.text.words import Runs
 
 if TYPE_CHECKING:
     from nearword.embeddings.vectors import Neighbour, WordVectors
-    from nearword.retrieval.vocabulary import Vocabulary
+    from nearword.retrieval.query.vocabulary import Vocabulary
 
 _MOST_PER_JOB = 256  # queries
 
@@ -42,7 +42,7 @@ class Reader(ABC):
     """Each call reads one commit, and any number of threads may call at once."""
 
     @abstractmethod
-    def _setting(self) -> Setting:
+    def _searcher(self) -> Searcher:
         """The commit to read, and the filter that confines this reader."""
 
     def search(
@@ -60,25 +60,25 @@ class Reader(ABC):
         `where` filters by fields, as in `{"year": {">=": 2020}, "tag": ["a", "b"]}`. A query is
         plain words unless `syntax` turns on `+must -not "a phrase" prefix* field:value AND OR NOT`.
         """
-        setting = self._setting()
+        searcher = self._searcher()
         check_text(query)
         _check_k(k)
-        chosen, matches = resolve(setting.snapshot, ranker), None
+        chosen, matches = resolve(searcher.snapshot, ranker), None
         if like is not None:
             if query:
                 raise UsageError("give a query or a document to be like, not both")
-            return _rank_like(setting, as_id(like), k, chosen, where)
+            return _rank_like(searcher, as_id(like), k, chosen, where)
         if syntax:
-            from nearword.retrieval.syntax import parse_syntax
+            from nearword.retrieval.query.syntax import parse_syntax
 
-            vocabulary = cache(partial(_vocabulary, setting))
+            vocabulary = cache(partial(_vocabulary, searcher))
             matches, query = parse_syntax(
-                query, setting.snapshot.analyzer, lambda prefix: vocabulary().completions(prefix)
+                query, searcher.snapshot.analyzer, lambda prefix: vocabulary().completions(prefix)
             )
-        allowed = _filter(setting, where, matches)
+        allowed = _filter(searcher, where, matches)
         if matches:
-            return _rank(setting, query, k, chosen, allowed, every=True)
-        return _rank_many(setting, [query], k, chosen, allowed)[0]
+            return _rank(searcher, query, k, chosen, allowed, every=True)
+        return _rank_many(searcher, [query], k, chosen, allowed)[0]
 
     def search_many(
         self,
@@ -90,47 +90,47 @@ class Reader(ABC):
         threads: int | None = None,
     ) -> list[Hits]:
         """The hits for each query, found on all cores unless `threads` says otherwise."""
-        setting, texts = self._setting(), list(several(queries, "queries"))
+        searcher, texts = self._searcher(), list(several(queries, "queries"))
         for text in texts:
             check_text(text)
         _check_k(k)
-        chosen, allowed = resolve(setting.snapshot, ranker), _filter(setting, where)
+        chosen, allowed = resolve(searcher.snapshot, ranker), _filter(searcher, where)
         per_job = min(len(texts) // (2 * thread_count(threads)) + 1, _MOST_PER_JOB)
         jobs = [texts[block] for block in blocks(len(texts), per_job)]
         found = map_threads(
-            lambda some: _rank_many(setting, some, k, chosen, allowed), jobs, threads
+            lambda some: _rank_many(searcher, some, k, chosen, allowed), jobs, threads
         )
         return [hits for some in found for hits in some]
 
     def search_each(self, query: str, rankers: Sequence[str | Ranker], k: int = 10) -> list[Hits]:
         """The hits for one query under each ranker. A part that they share is scored once."""
-        setting = self._setting()
+        searcher = self._searcher()
         check_text(query)
         _check_k(k)
-        search, found = setting.search(query), []
-        for ranker in (resolve(setting.snapshot, each) for each in several(rankers, "rankers")):
+        search, found = searcher.search(query), []
+        for ranker in (resolve(searcher.snapshot, each) for each in several(rankers, "rankers")):
             with _naming_remedy(ranker):
-                ranking = search.top(ranker.bind(search), k, setting.scope)
-            found.append(Hits(setting, query, ranker, ranking))
+                ranking = search.top(ranker.bind(search), k, searcher.scope)
+            found.append(Hits(searcher, query, ranker, ranking))
         return found
 
     def get(self, id: str) -> Document:
         """The document with this id, or an `UnknownDocumentError`."""
-        setting = self._setting()
-        return setting.snapshot.document(_known_number(setting, as_id(id)))
+        searcher = self._searcher()
+        return searcher.snapshot.document(_known_number(searcher, as_id(id)))
 
     def __contains__(self, id: object) -> bool:
-        return _number(self._setting(), as_id(id)) >= 0
+        return _number(self._searcher(), as_id(id)) >= 0
 
     def __len__(self) -> int:
-        snapshot, scope, *_ = self._setting()
+        snapshot, scope, *_ = self._searcher()
         return int(_passing(snapshot, scope).sum()) if scope else snapshot.documents
 
     def documents(self, where: Where | None = None) -> Iterator[Document]:
         """Every document, or those that pass a filter."""
-        setting = self._setting()
-        snapshot = setting.snapshot
-        chosen = _passing(snapshot, _filter(setting, where))
+        searcher = self._searcher()
+        snapshot = searcher.snapshot
+        chosen = _passing(snapshot, _filter(searcher, where))
         if snapshot.isolated:  # by id, as others' writes cause merges, which reorder documents
             numbers = sorted(np.flatnonzero(chosen).tolist(), key=snapshot.ids.__getitem__)
             return map(snapshot.document, numbers)
@@ -151,14 +151,14 @@ class Reader(ABC):
 
     def suggest(self, query: str) -> str | None:
         """The query with its unknown words corrected, if any can be."""
-        setting, corrected, done = self._setting(), "", 0
+        searcher, corrected, done = self._searcher(), "", 0
         check_text(query)
-        unknown = _rank_many(setting, [query], 1, BM25(), setting.scope)[0].unknown_words[:10]
+        unknown = _rank_many(searcher, [query], 1, BM25(), searcher.scope)[0].unknown_words[:10]
         if not unknown:
             return None
-        vocabulary = _vocabulary(setting)
+        vocabulary = _vocabulary(searcher)
         better = {word: vocabulary.correction(word) for word in unknown}
-        for word, start, end in Runs(query).locate(better.keys()):
+        for word, start, end in PreTokens(query).locate(better.keys()):
             if (correction := better[word]) and start >= done:
                 corrected, done = corrected + query[done:start] + correction, end
         return corrected + query[done:] if done else None
@@ -174,23 +174,29 @@ class Reader(ABC):
         return _vocabulary(self._with_vectors()).vectors()
 
     def document_vectors(self) -> tuple[list[str], Floats]:
-        """Each document's id, and the mean of its rows' directions."""
+        """Each document's id, and the mean of its passages' directions."""
         snapshot, scope, *_ = self._with_vectors()
         visible, dim = _passing(snapshot, scope), model_of(snapshot).dim
         ids: list[str] = []
         vectors = [np.empty((0, dim), np.float32)]
-        for placed in snapshot.segments:
-            segment, kept = placed.segment, visible[placed.documents]
-            rows = Averages().of(snapshot, placed).directions.floats(slice(segment.rows))[:, :dim]
-            sums = np.add.reduceat(rows, segment.first_rows[:-1])
-            vectors.append((sums / np.diff(segment.first_rows)[:, None]).astype(np.float32)[kept])
+        for reader in snapshot.segments:
+            segment, kept = reader.segment, visible[reader.documents]
+            passages = (
+                DocumentEmbeddings()
+                .of(snapshot, reader)
+                .directions.floats(slice(segment.passages))[:, :dim]
+            )
+            sums = np.add.reduceat(passages, segment.first_passages[:-1])
+            vectors.append(
+                (sums / np.diff(segment.first_passages)[:, None]).astype(np.float32)[kept]
+            )
             ids += (id for id, keep in zip(segment.ids.strings(), kept, strict=True) if keep)
         return ids, np.concatenate(vectors)
 
     @property
     def rankers(self) -> list[str]:
         """The names of the rankers that this index offers."""
-        return offered(self._setting().snapshot)
+        return offered(self._searcher().snapshot)
 
     @property
     def default_ranker(self) -> Ranker:
@@ -199,12 +205,12 @@ class Reader(ABC):
 
     def ranker(self, ranker: str | Ranker) -> Ranker:
         """The ranker that a text names here, or a `UsageError` if this index cannot run it."""
-        return resolve(self._setting().snapshot, ranker)
+        return resolve(self._searcher().snapshot, ranker)
 
-    def _with_vectors(self) -> Setting:
-        setting = self._setting()
-        require_vectors(setting.snapshot)
-        return setting
+    def _with_vectors(self) -> Searcher:
+        searcher = self._searcher()
+        require_vectors(searcher.snapshot)
+        return searcher
 
 
 class View(Reader):
@@ -213,8 +219,8 @@ class View(Reader):
     def __init__(self, parent: Reader, scope: Filter, shared: bool) -> None:
         self._parent, self._scope, self._shared = parent, scope, shared
 
-    def _setting(self) -> Setting:
-        outer = self._parent._setting()
+    def _searcher(self) -> Searcher:
+        outer = self._parent._searcher()
         scope = All((outer.scope, self._scope)) if outer.scope else self._scope
         if self._shared:
             return outer._replace(scope=scope)
@@ -226,13 +232,13 @@ def _check_k(k: int) -> None:
         raise UsageError(f"k must be a whole number of at least 1, not {k!r}")
 
 
-def _filter(setting: Setting, where: Where | None, more: Filter | None = None) -> Filter | None:
+def _filter(searcher: Searcher, where: Where | None, more: Filter | None = None) -> Filter | None:
     if where is None and more is None:
-        return setting.scope
+        return searcher.scope
     asked = all_of(parse_where(where), more)
     if asked:
-        check_fields(setting.snapshot, asked, name_others=setting.scope is None)
-    return all_of(setting.scope, asked)
+        check_fields(searcher.snapshot, asked, name_others=searcher.scope is None)
+    return all_of(searcher.scope, asked)
 
 
 @contextmanager
@@ -247,62 +253,66 @@ def _naming_remedy(ranker: Ranker) -> Iterator[None]:
 
 
 def _rank(
-    setting: Setting, text: str, k: int, ranker: Ranker, where: Filter | None, every: bool = False
+    searcher: Searcher, text: str, k: int, ranker: Ranker, where: Filter | None, every: bool = False
 ) -> Hits:
-    search = setting.search(text)
+    search = searcher.search(text)
     with _naming_remedy(ranker):
-        return Hits(setting, text, ranker, search.top(ranker.bind(search), k, where, every))
+        return Hits(searcher, text, ranker, search.top(ranker.bind(search), k, where, every))
 
 
 def _rank_many(
-    setting: Setting, texts: list[str], k: int, ranker: Ranker, where: Filter | None
+    searcher: Searcher, texts: list[str], k: int, ranker: Ranker, where: Filter | None
 ) -> list[Hits]:
-    if setting.cluster or not isinstance(ranker, Batched):
-        return [_rank(setting, text, k, ranker, where) for text in texts]
-    allowed = allowed_rows(setting.snapshot, where)
-    rankings = ranker.rank_many(setting.snapshot, texts, k, setting.visible, allowed)
-    return [Hits(setting, text, ranker, found) for text, found in zip(texts, rankings, strict=True)]
+    if searcher.cluster or not isinstance(ranker, Batched):
+        return [_rank(searcher, text, k, ranker, where) for text in texts]
+    allowed = allowed_passages(searcher.snapshot, where)
+    rankings = ranker.rank_many(searcher.snapshot, texts, k, searcher.visible, allowed)
+    return [
+        Hits(searcher, text, ranker, found) for text, found in zip(texts, rankings, strict=True)
+    ]
 
 
-def _rank_like(setting: Setting, id: str, k: int, ranker: Ranker, where: Where | None) -> Hits:
-    from nearword.retrieval.like import opening, top_words
+def _rank_like(searcher: Searcher, id: str, k: int, ranker: Ranker, where: Where | None) -> Hits:
+    from nearword.retrieval.query.like import opening, top_words
 
-    snapshot, number = setting.snapshot, _known_number(setting, id)
-    if encode := setting.encode:  # a sentence model needs prose, not a bag of words
+    snapshot, number = searcher.snapshot, _known_number(searcher, id)
+    if encode := searcher.encode:  # a sentence model needs prose, not a bag of words
         if Encodings() in ranker.needs():
             require_same_model(snapshot, encode)
-        setting = setting._replace(encode=lambda _: encode([opening(snapshot, number)]))
-    others = _filter(setting, where, Not(OneOf.of("id", [id])))
-    return _rank_many(setting, [top_words(snapshot, number)], k, ranker, others)[0]
+        searcher = searcher._replace(encode=lambda _: encode([opening(snapshot, number)]))
+    others = _filter(searcher, where, Not(OneOf.of("id", [id])))
+    return _rank_many(searcher, [top_words(snapshot, number)], k, ranker, others)[0]
 
 
 def _passing(snapshot: Snapshot, where: Filter | None) -> Bools:
     """Which documents live, and pass a filter."""
-    return allowed_rows(snapshot, where)[snapshot.layout.first_rows[:-1]]
+    return allowed_passages(snapshot, where)[snapshot.passage_map.first_passages[:-1]]
 
 
-def _number(setting: Setting, id: str) -> int:
+def _number(searcher: Searcher, id: str) -> int:
     """The number of the document with this id, or -1 if this reader sees none."""
-    snapshot = setting.snapshot
+    snapshot = searcher.snapshot
     number = int(snapshot.find([id])[0])
-    if number < 0 or setting.scope is None:
+    if number < 0 or searcher.scope is None:
         return number
     return (
-        number if allowed_rows(snapshot, setting.scope)[snapshot.layout.first_rows[number]] else -1
+        number
+        if allowed_passages(snapshot, searcher.scope)[snapshot.passage_map.first_passages[number]]
+        else -1
     )
 
 
-def _known_number(setting: Setting, id: str) -> int:
-    number = _number(setting, id)
+def _known_number(searcher: Searcher, id: str) -> int:
+    number = _number(searcher, id)
     if number < 0:
         raise UnknownDocumentError(f"no document has the id {id!r}")
     return number
 
 
-def _vocabulary(setting: Setting) -> "Vocabulary":
-    from nearword.retrieval.vocabulary import Vocabulary
+def _vocabulary(searcher: Searcher) -> "Vocabulary":
+    from nearword.retrieval.query.vocabulary import Vocabulary
 
-    snapshot, rows = setting.snapshot, allowed_rows(setting.snapshot, setting.scope)
-    if setting.scope or snapshot.isolated:  # an app may have too many views to keep one for each
-        return Vocabulary(snapshot, rows)
-    return snapshot.memo.get(Vocabulary, Vocabulary, snapshot, rows)
+    snapshot, passages = searcher.snapshot, allowed_passages(searcher.snapshot, searcher.scope)
+    if searcher.scope or snapshot.isolated:  # an app may have too many views to keep one for each
+        return Vocabulary(snapshot, passages)
+    return snapshot.memo.get(Vocabulary, Vocabulary, snapshot, passages)

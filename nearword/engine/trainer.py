@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 
 from nearword import progress
 from nearword.errors import NearwordError
-from nearword.indexer.staleness import outgrown
-from nearword.retrieval.rankers.defaults import useful_needs
+from nearword.retrieval.presets import useful_needs
 from nearword.store.directory import Memory, Scratch
 from nearword.store.snapshot import Snapshot
+from nearword.store.staleness import outgrown
 
 if TYPE_CHECKING:
     from nearword.indexer.writer import Writer

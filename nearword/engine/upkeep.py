@@ -2,16 +2,16 @@
 
 from typing import Any
 
-from nearword.indexer.columns import Column
-from nearword.indexer.known import known_files, known_sources
 from nearword.indexer.options import IndexOptions
-from nearword.indexer.staleness import outgrown
-from nearword.indexer.writer import need_named
-from nearword.retrieval.postings import live_frequencies
-from nearword.retrieval.rankers.defaults import offered, resolve
-from nearword.retrieval.where import live_fields
+from nearword.indexer.sync.known import known_files, known_sources
+from nearword.indexer.writer import derived_named
+from nearword.retrieval.presets import offered, resolve
+from nearword.retrieval.query.where import live_fields
+from nearword.retrieval.retrievers.postings import live_statistics
+from nearword.store.derived.base import SegmentData
 from nearword.store.manifest import FORMAT
 from nearword.store.snapshot import Snapshot
+from nearword.store.staleness import outgrown
 
 
 def describe(snapshot: Snapshot) -> dict[str, Any]:
@@ -48,22 +48,22 @@ def check(snapshot: Snapshot) -> None:
     for part in snapshot.parts.values():
         part.check()
     known_files(snapshot)
-    for placed in snapshot.segments:
-        segment = placed.segment
-        _ = segment.postings, segment.stream, segment.spans, segment.sources, placed.live_rows
-        stored = [document.id for document in placed.read()]
-        live = zip(segment.ids.strings(), placed.live_documents, strict=True)
+    for reader in snapshot.segments:
+        segment = reader.segment
+        _ = segment.postings, segment.stream, segment.spans, segment.sources, reader.live_passages
+        stored = [document.id for document in reader.read()]
+        live = zip(segment.ids.strings(), reader.live_documents, strict=True)
         segment.part.require(stored == [id for id, lives in live if lives], "ids")
-        for need in map(need_named, placed.entry.columns):
-            assert isinstance(need, Column)
-            need.of(snapshot, placed)
+        for need in map(derived_named, reader.entry.columns):
+            assert isinstance(need, SegmentData)
+            need.of(snapshot, reader)
 
 
 def _distinct_terms(snapshot: Snapshot) -> int:
     """Count each term at the first segment that has it, if it lives in any."""
-    count, segments = 0, [placed.segment for placed in snapshot.segments]
+    count, segments = 0, [reader.segment for reader in snapshot.segments]
     for at, segment in enumerate(segments):
-        counted = live_frequencies(snapshot, segment.terms) > 0
+        counted = live_statistics(snapshot, segment.terms)[0] > 0
         for earlier in segments[:at]:
             counted &= earlier.terms.find_table(segment.terms) < 0
         count += int(counted.sum())

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from pathlib import Path
 
-from nearword.text.readers.tables import Row, read_rows
+from nearword.text.sources.tables import Row, read_rows
 
 TOPIC_ID_NAMES = ("queryid", "qid", "topicid", "id", "number", "num", "topic")
 _MOST_TITLE_ROWS = 20

@@ -18,7 +18,7 @@ from nearword.eval.measures import (
 from nearword.eval.qrels import Qrels, checked_qrels, read_qrels
 from nearword.eval.runs import Run, RunFile, Scores, checked_scores, ranks_of
 from nearword.progress import log
-from nearword.text.files import place
+from nearword.text.sources.files import place
 
 
 @dataclass(frozen=True)

@@ -34,7 +34,7 @@ from nearword.progress import log, task
 
 if TYPE_CHECKING:
     from nearword import Index
-    from nearword.retrieval.rankers import Ranker
+    from nearword.retrieval.ranker import Ranker
 
 Kept = TypeVar("Kept")
 
@@ -183,7 +183,7 @@ class Experiment:
         return {topic: [own[place] for place in sorted(own)] for topic, own in kept.items()}
 
     def _ready_rankers(self, index: "Index", prefix: str) -> list[str]:
-        from nearword.retrieval.rankers import NotPreparedError
+        from nearword.store.derived.base import NotPreparedError
 
         probe = " ".join(islice(self._queries.values(), 20))[: limits.QUERY_CHARACTERS]
         ready = []
@@ -201,7 +201,7 @@ class Experiment:
     ) -> Iterator[WeightCurve]:
         """A curve for each sum among the rankers; failing that, for the default."""
         from nearword.eval.settings import interpolations
-        from nearword.retrieval.rankers import NotPreparedError
+        from nearword.store.derived.base import NotPreparedError
 
         sums = dict(filter(None, map(interpolations, rankers)))
         sums = sums or dict(filter(None, [interpolations(index.default_ranker)]))
@@ -236,7 +236,7 @@ def _search(
 ) -> Iterator[tuple[int, int, list[str]]]:
     """The place of each text and of each ranker, with its hits' ids, in the quickest order."""
     from nearword.core.threads import blocks, map_threads, thread_count
-    from nearword.retrieval.scoring import Batched
+    from nearword.retrieval.ranker import Batched
 
     sharing = {}  # rankers that may have parts in common, by place
     for place, ranker in enumerate(rankers):

@@ -13,9 +13,9 @@ from nearword.errors import InputError
 from nearword.eval.columns import TOPIC_ID_NAMES, column, split_header, table_rows
 from nearword.eval.ids import by_id
 from nearword.progress import log
-from nearword.text.files import place, read_text
-from nearword.text.readers.base import Unreadable, naming
-from nearword.text.readers.tables import Row
+from nearword.text.sources.base import Unreadable, naming
+from nearword.text.sources.files import place, read_text
+from nearword.text.sources.tables import Row
 
 Qrels = Mapping[str, Mapping[str, int]]
 

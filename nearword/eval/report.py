@@ -9,7 +9,7 @@ from nearword.eval.charts import gain_chart, line_chart
 from nearword.eval.comparison import Comparison
 from nearword.eval.measures import RECALL_LEVELS
 from nearword.eval.tables import BETTER, WORSE, Table, index_options, tabulate
-from nearword.text.files import replacing
+from nearword.text.sources.files import replacing
 
 _HEAD = """<!doctype html>
 <html lang="en">

@@ -13,8 +13,8 @@ import msgspec
 
 from nearword.errors import InputError
 from nearword.eval.ids import by_id, trec_id, trec_ids, trec_topic
-from nearword.text.files import BLOCK, open_text, place, replacing
-from nearword.text.readers.base import Unreadable, naming
+from nearword.text.sources.base import Unreadable, naming
+from nearword.text.sources.files import BLOCK, open_text, place, replacing
 
 Scores = Mapping[str, float]
 Run = Mapping[str, Scores]

@@ -10,10 +10,11 @@ from functools import cache
 from itertools import combinations_with_replacement, product
 from typing import Any
 
-from nearword.retrieval.rankers import Ranker, Sum
-from nearword.retrieval.rankers.blend import Blend
-from nearword.retrieval.rankers.exact import Exact
-from nearword.retrieval.rankers.vectors import Cosine
+from nearword.retrieval.blend import Blend
+from nearword.retrieval.fusion import Sum
+from nearword.retrieval.ranker import Ranker
+from nearword.retrieval.rescorers.exact import Exact
+from nearword.retrieval.retrievers.dense import Cosine
 
 Parts = list[tuple[float, Ranker]]
 

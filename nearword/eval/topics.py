@@ -11,11 +11,11 @@ from nearword.eval.columns import TOPIC_ID_NAMES, plain_name, split_header, tabl
 from nearword.eval.ids import by_position, pair_topics, some
 from nearword.eval.qrels import read_qrels
 from nearword.progress import log
-from nearword.text.files import place, read_text
-from nearword.text.readers.base import Unreadable, WholeFile, naming
-from nearword.text.readers.json import read_json
-from nearword.text.readers.records import ReadOptions
-from nearword.text.readers.smart import smart_records
+from nearword.text.sources.base import Unreadable, WholeFile, naming
+from nearword.text.sources.files import place, read_text
+from nearword.text.sources.formats.json import read_json
+from nearword.text.sources.formats.smart import smart_records
+from nearword.text.sources.records import ReadOptions
 
 Topics = Mapping[str, str]
 

@@ -7,7 +7,7 @@ from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from nearword.retrieval.rankers import Ranker
+    from nearword.retrieval.ranker import Ranker
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nearword.text.readers.columns import is_number
+from nearword.text.sources.numeric_tables import is_number
 
 _DISTINCT = (
     *("#2f6db5", "#e8791e", "#2e9450", "#d1373d", "#8a5cc2", "#8a5a44"),

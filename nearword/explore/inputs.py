@@ -12,8 +12,8 @@ from nearword.embeddings.vector_files import read_vectors
 from nearword.errors import InputError, UsageError
 from nearword.explore.ratings import Ratings
 from nearword.progress import log
-from nearword.text.files import place
-from nearword.text.readers.columns import Table, read_cells
+from nearword.text.sources.files import place
+from nearword.text.sources.numeric_tables import Table, read_cells
 
 _LABELS = ("id", "name", "label", "word", "key", "index", "title", "")
 _GROUPS = ("group", "class", "category", "cluster", "genre", "genres")

@@ -16,8 +16,8 @@ from nearword.explore.ratings import Ratings, factorise
 from nearword.explore.scene import Map
 from nearword.explore.tsne import neighbour_probabilities, tsne
 from nearword.progress import log
+from nearword.text.analysis.languages import guess_language, stop_words
 from nearword.text.documents import Document
-from nearword.text.languages import guess_language, stop_words
 
 Method = Literal["tsne", "pca"]
 Groups = Sequence[str] | Mapping[str, str] | None  # one for each point, or by label

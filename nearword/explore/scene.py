@@ -11,7 +11,7 @@ from nearword.arrays import Array, Ints
 from nearword.errors import UsageError
 from nearword.extras import needs
 from nearword.text.cells import safe_cell
-from nearword.text.files import replacing
+from nearword.text.sources.files import replacing
 
 SUFFIXES = (".png", ".svg", ".html", ".csv")
 

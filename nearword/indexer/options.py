@@ -10,13 +10,11 @@ from typing import Any, Self
 from nearword.arrays import native
 from nearword.embeddings.options import TrainingOptions, flag
 from nearword.errors import UsageError
-from nearword.store.manifest import Manifest
-from nearword.text.languages import parse_languages
+from nearword.store.manifest import NO_MODEL, OWN_ENCODER, Manifest
+from nearword.text.analysis.languages import parse_languages
 
-NO_MODEL = "none"
 DEFAULT_DIM = 128
 DEFAULT_WINDOW = 7
-OWN_ENCODER = "<function>"  # stands in the manifest for a program's own encoder
 RUN_OPTIONS = ("threads", "device")  # they say how to work, so the index does not keep them
 _TRAINING = [each.name for each in fields(TrainingOptions)]
 _NEED_MODEL = sorted({*_TRAINING, "vectors"} - {"model", "threads", "seed"})

@@ -1,4 +1,4 @@
-"""From rows of words to the inverted index."""
+"""From passages of words to the inverted index."""
 
 from typing import NamedTuple
 
@@ -12,14 +12,14 @@ _TITLE_LEVELS = 4  # a term counts up to three times in a title
 
 
 class Tally(NamedTuple):
-    """Each row's distinct terms, with a code for each one's counts and the row's length."""
+    """Each passage's distinct terms, with a code for each one's counts and the passage's length."""
 
     lengths: Ids
-    spans: Ints  # of each row in the next two
+    spans: Ints  # of each passage in the next two
     terms: Ids
     codes: Ids
     impacts: Ids  # what each code stands for
-    statistics: Ints  # for each term, the rows that hold it and its occurrences
+    statistics: Ints  # for each term, the passages that hold it and its occurrences
 
 
 def tally(stream: WordStream, vocabulary_size: int) -> Tally:
@@ -42,16 +42,16 @@ def tally(stream: WordStream, vocabulary_size: int) -> Tally:
 def invert(found: Tally) -> dict[str, Array]:
     """The postings arrays of a segment."""
     starts = offsets_of(found.statistics[:, 0])
-    rows = np.empty(starts[-1], np.uint32)
-    codes = np.empty(len(rows), np.uint16 if len(found.impacts) <= 2**16 else np.uint32)
+    passages = np.empty(starts[-1], np.uint32)
+    codes = np.empty(len(passages), np.uint16 if len(found.impacts) <= 2**16 else np.uint32)
     order = np.lexsort(found.impacts.T[:2])  # the commonest codes together, in few cache lines
-    _transpose(*found[1:4], np.argsort(order).astype(np.uint32), starts.copy(), rows, codes)
+    _transpose(*found[1:4], np.argsort(order).astype(np.uint32), starts.copy(), passages, codes)
     return {
         "lengths": found.lengths,
         "term_counts": found.statistics[:, 1],
         "impacts": found.impacts[order].T,
         "postings.starts": starts,
-        "postings.rows": rows,
+        "postings.rows": passages,
         "postings.codes": codes,
     }
 
@@ -60,17 +60,17 @@ def invert(found: Tally) -> dict[str, Array]:
 def _lengths(stream: WordStream) -> Ids:
     words, halves, languages, word_terms = stream
     lengths = np.empty(len(languages), np.uint32)
-    for row, language in enumerate(languages):
+    for passage, language in enumerate(languages):
         terms, length = word_terms[language], 0
-        for word in words[halves[2 * row] : halves[2 * row + 2]]:
+        for word in words[halves[2 * passage] : halves[2 * passage + 2]]:
             length += terms[word] >= 0
-        lengths[row] = length
+        lengths[passage] = length
     return lengths
 
 
 @kernel
 def _count(stream: WordStream, by_length: Ints, known: Ids, found: Tally) -> int:
-    """Rows come in order of length, so the codes of the current length are the newest ones.
+    """Passages come in order of length, so the codes of the current length are the newest ones.
 
     `known` has the latest code, plus one, for each count and share in the title.
     """
@@ -80,15 +80,15 @@ def _count(stream: WordStream, by_length: Ints, known: Ids, found: Tally) -> int
     )
     seen = np.zeros(len(found.statistics), np.uint32)  # a count, times the levels, plus the title's
     size, kinds, first_of_length, length = np.uint64(0), 0, 0, -1
-    for row in by_length:
-        if lengths[row] != length:
-            length, first_of_length = lengths[row], kinds
-        first, table = size, word_terms[languages[row]]
-        for word in words[halves[2 * row] : halves[2 * row + 2]]:
-            term = terms[size] = np.uint32(max(table[word], 0))  # no row holds term 0
+    for passage in by_length:
+        if lengths[passage] != length:
+            length, first_of_length = lengths[passage], kinds
+        first, table = size, word_terms[languages[passage]]
+        for word in words[halves[2 * passage] : halves[2 * passage + 2]]:
+            term = terms[size] = np.uint32(max(table[word], 0))  # no passage holds term 0
             size += np.uint64((seen[term] == 0) & (term > 0))
             seen[term] += _TITLE_LEVELS
-        for word in words[halves[2 * row] : halves[2 * row + 1]]:
+        for word in words[halves[2 * passage] : halves[2 * passage + 1]]:
             term = np.uint32(max(table[word], 0))
             seen[term] += seen[term] % _TITLE_LEVELS < _TITLE_LEVELS - 1
         for at in range(first, size):
@@ -101,16 +101,16 @@ def _count(stream: WordStream, by_length: Ints, known: Ids, found: Tally) -> int
             codes[at] = known[key] - 1
             found.statistics[term, 0] += 1
             found.statistics[term, 1] += key // _TITLE_LEVELS
-        spans[row, 0], spans[row, 1] = first, size
+        spans[passage, 0], spans[passage, 1] = first, size
     return kinds
 
 
 @kernel
 def _transpose(
-    spans: Ints, terms: Ids, old: Ids, new: Ids, free: Ints, rows: Ids, codes: Array
+    spans: Ints, terms: Ids, old: Ids, new: Ids, free: Ints, passages: Ids, codes: Array
 ) -> None:
-    for row in range(len(spans)):
-        for at in range(np.uint64(spans[row, 0]), np.uint64(spans[row, 1])):
+    for passage in range(len(spans)):
+        for at in range(np.uint64(spans[passage, 0]), np.uint64(spans[passage, 1])):
             place = np.uint64(free[terms[at]])
             free[terms[at]] += 1
-            rows[place], codes[place] = row, new[old[at]]
+            passages[place], codes[place] = passage, new[old[at]]

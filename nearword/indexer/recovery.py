@@ -6,16 +6,16 @@ from contextlib import suppress
 import numpy as np
 
 from nearword.errors import StoreError
-from nearword.indexer.columns import Need
 from nearword.indexer.writer import Writer
 from nearword.progress import log
+from nearword.store.derived.base import DerivedData
 from nearword.store.folder import Folder
 from nearword.store.manifest import Manifest, SegmentEntry
 from nearword.store.parts import kind_of
 from nearword.store.snapshot import Snapshot
 
 
-def recover(folder: Folder, useful: Sequence[Need]) -> None:
+def recover(folder: Folder, useful: Sequence[DerivedData]) -> None:
     """Restore the manifest from its backup, or else build the index again from its segments."""
     if "segment" not in map(kind_of, folder.part_names()):
         raise StoreError(f"there are no stored documents at {folder.path}")

@@ -10,38 +10,38 @@ from msgspec.structs import replace
 
 from nearword import progress
 from nearword.arrays import Array, Bools
-from nearword.indexer.averages import Averages
-from nearword.indexer.columns import (
-    QUICK_WHEN_INDEXING,
-    QUICK_WHEN_SEARCHING,
-    Column,
-    Encode,
-    Executor,
-    Need,
-    Tools,
-)
-from nearword.indexer.encoder import Encodings, encoder_for, require_same_model
-from nearword.indexer.merging import to_merge
-from nearword.indexer.neighbours import Neighbours
-from nearword.indexer.normalisers import Normalisers, Softmax
+from nearword.indexer.builder import Written, choose_analyzer, duplicate_id, write_segments
+from nearword.indexer.merge import to_merge
+from nearword.indexer.model.training import train_model
+from nearword.indexer.model.warm_start import can_start_warm
 from nearword.indexer.options import IndexOptions
 from nearword.indexer.reanalysis import reanalysed, sample_words
-from nearword.indexer.segments import Written, choose_analyzer, duplicate_id, write_segments
-from nearword.indexer.staleness import outgrown
-from nearword.indexer.training import train_model
-from nearword.indexer.warm_start import can_start_warm
+from nearword.store.derived.base import (
+    QUICK_WHEN_INDEXING,
+    QUICK_WHEN_SEARCHING,
+    DerivedData,
+    Encode,
+    Executor,
+    SegmentData,
+    Tools,
+)
+from nearword.store.derived.embeddings import DocumentEmbeddings
+from nearword.store.derived.encodings import Encodings, encoder_for, require_same_model
+from nearword.store.derived.graph import NeighbourGraph
+from nearword.store.derived.normalisers import Normalisers, Softmax
 from nearword.store.manifest import Manifest, SegmentEntry
 from nearword.store.parts import kind_of
-from nearword.store.snapshot import Placed, Snapshot
-from nearword.text.analyzer import Analyzer
+from nearword.store.snapshot import SegmentReader, Snapshot
+from nearword.store.staleness import outgrown
+from nearword.text.analysis.analyzer import Analyzer
+from nearword.text.analysis.languages import guess_language, parse_languages
 from nearword.text.documents import Document
-from nearword.text.languages import guess_language, parse_languages
 
 Result = TypeVar("Result")
 
 _KEPT_BY_REBUILD = "next_serial", "next_id", "needs", "sources", "ranker"
 _FIXED_BY_TRAINING = "options", "analyzer", "model", "terms_at_training", "serial_at_training"
-_KINDS = Averages | Neighbours | Normalisers | Encodings | Softmax
+_KINDS = DocumentEmbeddings | NeighbourGraph | Normalisers | Encodings | Softmax
 
 
 def run_here(function: Callable[..., Result], jobs: Sequence[tuple[Any, ...]]) -> list[Result]:
@@ -108,7 +108,7 @@ class Writer:
             next_serial=manifest.next_serial + len(written.parts),
         )
         if new_text:
-            terms = sum(int(placed.segment.lengths.sum()) for placed in self.state.segments[first:])
+            terms = sum(int(reader.segment.lengths.sum()) for reader in self.state.segments[first:])
             self.stage(terms_added=manifest.terms_added + terms)
 
     def clashes(self, first: int) -> list[tuple[int, int]]:
@@ -130,10 +130,10 @@ class Writer:
         doomed: Bools = np.zeros(self.state.numbered, bool)
         doomed[chosen] = True
         entries = []
-        for placed in self.state.segments:
-            entry, here = placed.entry, doomed[placed.documents]
+        for reader in self.state.segments:
+            entry, here = reader.entry, doomed[reader.documents]
             if here.any():
-                dead = np.flatnonzero(here | ~placed.live_documents).astype(np.uint32)
+                dead = np.flatnonzero(here | ~reader.live_documents).astype(np.uint32)
                 entry = replace(entry, deleted=self.directory.write("deleted", {"deleted": dead}))
             entries.append(entry)
         self.stage(segments=tuple(entries))
@@ -163,7 +163,7 @@ class Writer:
                 self.stage(analyzer=analyzer, segments=entries)
                 self.stage(terms_at_training=0, terms_added=self.state.size[1])
 
-    def train(self, useful: Sequence[Need], afresh: bool = False) -> None:
+    def train(self, useful: Sequence[DerivedData], afresh: bool = False) -> None:
         """Replace the model. Of the `useful` needs, those that take only seconds are kept met."""
         warm = not afresh and can_start_warm(self.state, self.options)
         arrays = train_model(self.state, self.options, warm) if self.options.training else None
@@ -178,7 +178,7 @@ class Writer:
         del arrays
         needs = _asked(self.state.manifest.needs)
         for need in useful if self.state.model else ():
-            cost = need.cost(self.state, self.state.rows)
+            cost = need.cost(self.state, self.state.passages)
             # Warm starts are frequent, so they leave to searches what they can soon work out.
             if cost <= QUICK_WHEN_INDEXING and not (warm and 0 < cost <= QUICK_WHEN_SEARCHING):
                 needs.setdefault(need.key, False)
@@ -191,14 +191,14 @@ class Writer:
             return  # another training, or a rebuild, came first
         pairs = zip(then.segments, trained.segments, strict=True)
         done, entries = {(old.serial, old.part): new for old, new in pairs}, []
-        for placed in self.state.segments:
-            entry = placed.entry
+        for reader in self.state.segments:
+            entry = reader.entry
             if new := done.get((entry.serial, entry.part)):
                 entries.append(replace(new, deleted=entry.deleted))
             elif after.analyzer == before.analyzer:
                 entries.append(_without_model(entry))
             else:
-                entries.append(_without_model(self._reanalysed(placed, after.analyzer)))
+                entries.append(_without_model(self._reanalysed(reader, after.analyzer)))
         adopted = replace(
             now,
             segments=tuple(entries),
@@ -211,7 +211,7 @@ class Writer:
             self.directory.write(kind_of(name), after.parts[name].arrays())
         self.state = Snapshot(self.directory, adopted, self.state)
 
-    def prepare(self, needs: Sequence[Need]) -> None:
+    def prepare(self, needs: Sequence[DerivedData]) -> None:
         """Meet these needs from now on, whatever they cost."""
         self.stage(needs=self.state.manifest.needs | {need.key: True for need in needs})
 
@@ -223,14 +223,16 @@ class Writer:
             if not merged and len(alive) == len(self.state.shard(shard)):
                 continue
             written = write_segments(_documents(merged), self.directory, *self.settings)
-            kept = {placed.entry.serial for placed in alive if placed not in merged}
+            kept = {reader.entry.serial for reader in alive if reader not in merged}
             entries = self.state.manifest.segments
             self.stage(segments=tuple(e for e in entries if e.shard != shard or e.serial in kept))
             self.append(written, shard, new_text=False)
 
     def fill_columns(self) -> None:
         """Give every segment the columns that the index keeps."""
-        needs = [need_named(key) for key in self.state.manifest.needs] if self.state.model else []
+        needs = (
+            [derived_named(key) for key in self.state.manifest.needs] if self.state.model else []
+        )
         for need in ([Encodings()] if self.options.encoder else []) + needs:
             self._meet(need)
 
@@ -243,11 +245,11 @@ class Writer:
             self.directory.commit(self.state.manifest)
         return self.state
 
-    def _reanalysed(self, placed: Placed, analyzer: Analyzer) -> SegmentEntry:
-        part = self.directory.write("segment", reanalysed(placed.segment, analyzer))
-        return replace(placed.entry, part=part)
+    def _reanalysed(self, reader: SegmentReader, analyzer: Analyzer) -> SegmentEntry:
+        part = self.directory.write("segment", reanalysed(reader.segment, analyzer))
+        return replace(reader.entry, part=part)
 
-    def _meet(self, need: Need) -> None:
+    def _meet(self, need: DerivedData) -> None:
         state, key = self.state, need.key
         if isinstance(need, Softmax):
             if state.model and key not in state.manifest.model_columns:
@@ -256,26 +258,26 @@ class Writer:
                 )
                 self.stage(model_columns=state.manifest.model_columns | {key: part})
             return
-        assert isinstance(need, Column)
+        assert isinstance(need, SegmentData)
         for earlier in need.needs():
             self._meet(earlier)
         state = self.state
         lasting = not outgrown(state)  # or the training that follows replaces the column anyway
         due = [
-            placed
-            for placed in state.segments
-            if key not in placed.entry.columns or (lasting and need.outdated(state, placed))
+            reader
+            for reader in state.segments
+            if key not in reader.entry.columns or (lasting and need.outdated(state, reader))
         ]
         if not due:
             return
         name = self.options.encoder
         sources = tuple(entry.columns[key] for entry in self._copy_from if key in entry.columns)
         tools = Tools(self.threads, encoder_for(name, self._encode) if name else None, sources)
-        with progress.task(f"Working out {type(need).__name__.lower()}"):
+        with progress.task(f"Working out {need.__struct_config__.tag}"):
             parts = self.executor(
                 _write_column, [(state, p.entry.serial, need, tools) for p in due]
             )
-        made = {placed.entry.serial: {key: part} for placed, part in zip(due, parts, strict=True)}
+        made = {reader.entry.serial: {key: part} for reader, part in zip(due, parts, strict=True)}
         entries = state.manifest.segments
         self.stage(
             segments=tuple(replace(e, columns=e.columns | made.get(e.serial, {})) for e in entries)
@@ -283,12 +285,12 @@ class Writer:
 
     def _smallest_shard(self) -> int:
         shards = range(self.options.shards)
-        return min(shards, key=lambda n: sum(p.segment.rows for p in self.state.shard(n)))
+        return min(shards, key=lambda n: sum(p.segment.passages for p in self.state.shard(n)))
 
 
-def need_named(key: str) -> Need:
+def derived_named(key: str) -> DerivedData:
     """The need that has this key in a manifest."""
-    need: Need = msgspec.json.decode(key, type=_KINDS)
+    need: DerivedData = msgspec.json.decode(key, type=_KINDS)
     return need
 
 
@@ -301,13 +303,13 @@ def _without_model(entry: SegmentEntry) -> SegmentEntry:
     return replace(entry, columns=kept)
 
 
-def _write_column(snapshot: Snapshot, serial: int, column: Column[Any], tools: Tools) -> str:
-    placed: Placed = next(each for each in snapshot.segments if each.entry.serial == serial)
-    return snapshot.directory.write("column", column.compute(snapshot, placed, tools))
+def _write_column(snapshot: Snapshot, serial: int, column: SegmentData[Any], tools: Tools) -> str:
+    reader: SegmentReader = next(each for each in snapshot.segments if each.entry.serial == serial)
+    return snapshot.directory.write("column", column.compute(snapshot, reader, tools))
 
 
-def _documents(segments: Iterable[Placed]) -> Iterable[Document]:
-    return chain.from_iterable(placed.read() for placed in segments)
+def _documents(segments: Iterable[SegmentReader]) -> Iterable[Document]:
+    return chain.from_iterable(reader.read() for reader in segments)
 
 
 def _rewrite_share(snapshot: Snapshot, shard: int, shards: int, *settings: Any) -> Written:

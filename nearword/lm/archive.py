@@ -11,7 +11,7 @@ import numpy as np
 
 from nearword.arrays import Array
 from nearword.errors import InputError
-from nearword.text.files import replacing
+from nearword.text.sources.files import replacing
 
 FORMAT = 1
 _FORMAT_NAME = "nearword_lm_format"

@@ -4,8 +4,8 @@ import numpy as np
 
 from nearword.arrays import Array, Floats, Ids
 from nearword.core.jit import kernel
-from nearword.core.lanes import aligned_zeros
 from nearword.core.random import seeded
+from nearword.core.simd import aligned_zeros
 from nearword.core.threads import blas_threads
 from nearword.embeddings.losses import Loss, draw, make_loss
 from nearword.embeddings.options import DEFAULT_DIM, DEFAULT_WINDOW, TrainingOptions
@@ -15,7 +15,7 @@ from nearword.embeddings.weights import Weights
 from nearword.lm.networks import NETWORKS
 from nearword.lm.neural import NeuralModel
 from nearword.lm.sentences import encode, shuffled
-from nearword.text.stream import TokenStream, count_tokens
+from nearword.text.analysis.stream import TokenStream, count_tokens
 
 LAYER_RATE = 0.03  # the hidden layer's rate, as a share of the vectors'
 MEASURE_EVERY = 8

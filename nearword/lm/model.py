@@ -14,7 +14,7 @@ from nearword.lm.neural import NeuralModel
 from nearword.lm.ngram import KneserNey
 from nearword.lm.options import PartName
 from nearword.lm.sentences import END, MARKERS, UNKNOWN, encode, read_sentences, split_sentences
-from nearword.text.words import split_words
+from nearword.text.analysis.words import split_words
 
 Part = KneserNey | NeuralModel
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from nearword.arguments import several
 from nearword.arrays import Ids, Ints, ranges
-from nearword.text.stream import TokenStream
-from nearword.text.tokeniser import tokenise
+from nearword.text.analysis.stream import TokenStream
+from nearword.text.analysis.tokeniser import tokenise
 
 END, UNKNOWN = 0, 1  # as a context, END is the start of the next sentence
 MARKERS = ["</s>", "<unk>"]

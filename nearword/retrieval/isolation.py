@@ -6,8 +6,8 @@ from typing import Any
 from msgspec.structs import replace
 
 from nearword.arrays import Array
-from nearword.retrieval.filters import Filter
-from nearword.store.snapshot import Layout, Snapshot
+from nearword.retrieval.query.filters import Filter
+from nearword.store.snapshot import PassageMap, Snapshot
 
 
 class Isolated(Snapshot):
@@ -21,15 +21,15 @@ class Isolated(Snapshot):
     def __init__(self, whole: Snapshot, scope: Filter) -> None:
         super().__init__(whole.directory, replace(whole.manifest, model=None), whole)
         self._whole, self._scope = whole, scope
-        for own, placed in zip(self.segments, whole.segments, strict=True):
-            own.hide(~(placed.live_documents & scope.documents(whole, placed)))
+        for own, reader in zip(self.segments, whole.segments, strict=True):
+            own.hide(~(reader.live_documents & scope.documents(whole, reader)))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return isolate, (self._whole, self._scope)
 
     @cached_property
-    def layout(self) -> Layout:
-        return self._whole.layout
+    def passage_map(self) -> PassageMap:
+        return self._whole.passage_map
 
     @cached_property
     def ids(self) -> Array:

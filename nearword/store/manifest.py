@@ -6,9 +6,11 @@ import msgspec
 from xxhash import xxh3_64_hexdigest
 
 from nearword.errors import StoreError
-from nearword.text.analyzer import Analyzer
+from nearword.text.analysis.analyzer import Analyzer
 
 FORMAT = 1
+NO_MODEL = "none"  # as the option `model`
+OWN_ENCODER = "<function>"  # stands in the manifest for a program's own encoder
 
 
 class SegmentEntry(msgspec.Struct, frozen=True):

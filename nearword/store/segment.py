@@ -13,18 +13,18 @@ from nearword.core.jit import kernel
 from nearword.core.memo import Memo
 from nearword.core.strings import StringTable
 from nearword.store.parts import Part
+from nearword.text.analysis.stream import renumber
 from nearword.text.documents import Document
-from nearword.text.stream import renumber
 
 
 class Postings(NamedTuple):
-    """For each term, its rows in order. A code stands for a posting's counts and its row's length.
+    """For each term, its passages in order. A code stands for a posting's counts and length.
 
     There are few distinct codes, so a ranker scores each once and a posting costs one look-up.
     """
 
     starts: Ints
-    rows: Ids
+    passages: Ids
     codes: Array
 
 
@@ -37,11 +37,11 @@ class Impacts(NamedTuple):
 
 
 class WordStream(NamedTuple):
-    """Every row as written: title and then body, unstemmed and with its stop words."""
+    """Every passage as written: title and then body, unstemmed and with its stop words."""
 
     words: Ids
-    starts: Ints  # two for each row
-    languages: Array  # of each row
+    starts: Ints  # two for each passage
+    languages: Array  # of each passage
     word_terms: Array  # for each language and word, a term, or -1 for a stop word
 
 
@@ -53,12 +53,12 @@ class Spellings(NamedTuple):
 
 
 class Segment:
-    """A document owns one row, or a run of rows that are its passages."""
+    """A document owns one passage, or a run of passages that are its passages."""
 
     def __init__(self, part: Part) -> None:
         self.part = part
         self.documents = part.shape("first_rows")[0] - 1
-        self.rows = part.shape("lengths")[0]
+        self.passages = part.shape("lengths")[0]
         self.memo = Memo()  # for what others work out from this segment alone
 
     @cached_property
@@ -81,21 +81,21 @@ class Segment:
         return order
 
     @cached_property
-    def first_rows(self) -> Ints:
-        """Where each document's rows start."""
-        first_rows = self.part.offsets("first_rows", self.documents, self.rows)
-        self.part.require(np.diff(first_rows).all(), "first_rows")
-        return first_rows
+    def first_passages(self) -> Ints:
+        """Where each document's passages start."""
+        first_passages = self.part.offsets("first_rows", self.documents, self.passages)
+        self.part.require(np.diff(first_passages).all(), "first_rows")
+        return first_passages
 
     @cached_property
     def spans(self) -> Ids:
-        """The start and end of each row in its document's text."""
-        return self.part.array("spans", np.uint32, self.rows, 2)
+        """The start and end of each passage in its document's text."""
+        return self.part.array("spans", np.uint32, self.passages, 2)
 
     @cached_property
     def lengths(self) -> Ids:
-        """The number of terms in each row."""
-        return self.part.array("lengths", np.uint32, self.rows)
+        """The number of terms in each passage."""
+        return self.part.array("lengths", np.uint32, self.passages)
 
     @cached_property
     def words(self) -> StringTable:
@@ -120,10 +120,10 @@ class Segment:
     @cached_property
     def postings(self) -> Postings:
         """The inverted index."""
-        rows = self.part.array("postings.rows", np.uint32, None, below=self.rows)
+        passages = self.part.array("postings.rows", np.uint32, None, below=self.passages)
         kinds = len(self.impacts.counts)
-        codes = self.part.array("postings.codes", np.unsignedinteger, len(rows), below=kinds)
-        return Postings(self.posting_starts, rows, codes)
+        codes = self.part.array("postings.codes", np.unsignedinteger, len(passages), below=kinds)
+        return Postings(self.posting_starts, passages, codes)
 
     @cached_property
     def posting_starts(self) -> Ints:
@@ -142,9 +142,9 @@ class Segment:
     def stream(self) -> WordStream:
         """The text as word numbers."""
         words = self.part.array("stream.words", np.uint32, None, below=self.words.size)
-        starts = self.part.offsets("stream.starts", 2 * self.rows, len(words))
+        starts = self.part.offsets("stream.starts", 2 * self.passages, len(words))
         count = len(self.word_terms)
-        languages = self.part.array("stream.languages", np.uint8, self.rows, below=count)
+        languages = self.part.array("stream.languages", np.uint8, self.passages, below=count)
         return WordStream(words, starts, languages, self.word_terms)
 
     @cached_property
@@ -160,17 +160,17 @@ class Segment:
     def term_reader(
         self, numbers: Array, kept: Bools | None = None
     ) -> Callable[[slice], tuple[Ids, Ints]]:
-        """What reads rows with term `t` as `numbers[t]`, or left out where that is negative.
+        """What reads passages with term `t` as `numbers[t]`, or left out where that is negative.
 
-        There are two starts for each row, its title's and its body's. Rows not `kept` are empty.
+        There are two starts for each passage, its title's and its body's. One not `kept` is empty.
         """
         stream = self.stream
         by_word = np.append(numbers, -1).astype(np.int32)[stream.word_terms]
         tables = np.where(True if kept is None else kept, stream.languages.astype(np.int8), -1)
 
-        def read(rows: slice) -> tuple[Ids, Ints]:
-            starts = stream.starts[2 * rows.start : 2 * rows.stop + 1]
-            return renumber(stream.words, starts, by_word, tables[rows].repeat(2))
+        def read(passages: slice) -> tuple[Ids, Ints]:
+            starts = stream.starts[2 * passages.start : 2 * passages.stop + 1]
+            return renumber(stream.words, starts, by_word, tables[passages].repeat(2))
 
         return read
 

@@ -1,4 +1,4 @@
-"""A snapshot: one commit, opened. Its segments' rows and documents are numbered end to end."""
+"""A snapshot: one commit, opened. Its segments' passages and documents are numbered end to end."""
 
 from bisect import bisect_right
 from collections.abc import Iterator, Mapping, Sequence
@@ -18,19 +18,24 @@ from nearword.store.manifest import Manifest, SegmentEntry
 from nearword.store.model import Model
 from nearword.store.parts import Part, remedy
 from nearword.store.segment import Segment
-from nearword.text.analyzer import Analyzer
+from nearword.text.analysis.analyzer import Analyzer
+from nearword.text.analysis.languages import NO_LANGUAGE
 from nearword.text.documents import Document
-from nearword.text.languages import NO_LANGUAGE
 
 
-class Placed:
+class SegmentReader:
     """A segment in a snapshot: its place there, and which of its documents still live."""
 
     def __init__(
-        self, entry: SegmentEntry, segment: Segment, deleted: Part | None, row: int, document: int
+        self,
+        entry: SegmentEntry,
+        segment: Segment,
+        deleted: Part | None,
+        passage: int,
+        document: int,
     ) -> None:
         self.entry, self.segment, self._deleted = entry, segment, deleted
-        self.rows = slice(row, row + segment.rows)
+        self.passages = slice(passage, passage + segment.passages)
         self.documents = slice(document, document + segment.documents)
         self.dead = deleted.shape("deleted")[0] if deleted else 0
         self.memo = Memo()  # for what others work out from it in this commit
@@ -44,9 +49,9 @@ class Placed:
         return live
 
     @cached_property
-    def live_rows(self) -> Bools:
-        """Whether each row lives."""
-        return read_only(self.live_documents.repeat(np.diff(self.segment.first_rows)))
+    def live_passages(self) -> Bools:
+        """Whether each passage lives."""
+        return read_only(self.live_documents.repeat(np.diff(self.segment.first_passages)))
 
     def hide(self, hidden: Bools) -> None:
         """Treat more documents as deleted. Call it before anything else reads this."""
@@ -58,13 +63,13 @@ class Placed:
         return self.segment.read(np.flatnonzero(self.live_documents & chosen))
 
 
-class Layout(NamedTuple):
-    """Which rows make which document, and the order that breaks ties between them."""
+class PassageMap(NamedTuple):
+    """Which passages make which document, and the order that breaks ties between them."""
 
-    first_rows: Ints
-    owners: Ids
-    places: Ids  # of each row, when rows are in the order of their documents' ids
-    by_place: Ids
+    first_passages: Ints
+    documents_of: Ids
+    id_ranks: Ids  # of each passage, when passages are in the order of their documents' ids
+    by_id_rank: Ids
 
 
 class Parts(dict[str, Part]):
@@ -101,13 +106,15 @@ class Snapshot:
         self.directory, self.manifest = directory, manifest
         self.parts: Parts = Parts(directory, manifest.parts(), earlier.parts if earlier else {})
         segments = {each.entry.part: each.segment for each in earlier.segments} if earlier else {}
-        self.segments: list[Placed] = []
-        self.rows = self.numbered = 0
+        self.segments: list[SegmentReader] = []
+        self.passages = self.numbered = 0
         for entry in manifest.segments:
             segment = segments.get(entry.part) or Segment(self.parts[entry.part])
             deleted = self.parts[entry.deleted] if entry.deleted else None
-            self.segments.append(Placed(entry, segment, deleted, self.rows, self.numbered))
-            self.rows += segment.rows
+            self.segments.append(
+                SegmentReader(entry, segment, deleted, self.passages, self.numbered)
+            )
+            self.passages += segment.passages
             self.numbered += segment.documents
         same_model = earlier and earlier.manifest.model == manifest.model
         self._model: Model | None = earlier._model if earlier and same_model else None
@@ -154,49 +161,52 @@ class Snapshot:
     @cached_property
     def documents(self) -> int:
         """How many documents live."""
-        return self.numbered - sum(placed.dead for placed in self.segments)
+        return self.numbered - sum(reader.dead for reader in self.segments)
 
     @cached_property
-    def firsts(self) -> Ints:
-        """Where each segment's rows start, and where the last one's end."""
-        return offsets_of([placed.segment.rows for placed in self.segments])
+    def bases(self) -> Ints:
+        """Where each segment's passages start, and where the last one's end."""
+        return offsets_of([reader.segment.passages for reader in self.segments])
 
     @cached_property
-    def live_rows(self) -> Bools:
-        """Whether each row lives."""
-        return self.join([placed.live_rows for placed in self.segments], bool)
+    def live_passages(self) -> Bools:
+        """Whether each passage lives."""
+        return self.join([reader.live_passages for reader in self.segments], bool)
 
     @cached_property
     def lengths(self) -> Ids:
-        """The number of terms in each row."""
-        return self.join([placed.segment.lengths for placed in self.segments], np.uint32)
+        """The number of terms in each passage."""
+        return self.join([reader.segment.lengths for reader in self.segments], np.uint32)
 
     @cached_property
     def size(self) -> tuple[int, int]:
-        """How many rows live, and how many terms they hold."""
-        live = [placed.segment.lengths[placed.live_rows] for placed in self.segments]
+        """How many passages live, and how many terms they hold."""
+        live = [reader.segment.lengths[reader.live_passages] for reader in self.segments]
         return sum(map(len, live)), sum(int(each.sum(dtype=np.int64)) for each in live)
 
     @cached_property
-    def layout(self) -> Layout:
-        """Which rows make which document."""
-        segments = [placed.segment for placed in self.segments]
-        sizes = self.join([np.diff(segment.first_rows) for segment in segments], np.int64)
-        first_rows, order = offsets_of(sizes), merged_order([(s.ids, s.id_order) for s in segments])
-        owners = np.arange(self.numbered, dtype=np.uint32).repeat(sizes)
-        by_place = (
-            order
-            if self.rows == self.numbered
-            else ranges(first_rows[order], first_rows[order + 1])
+    def passage_map(self) -> PassageMap:
+        """Which passages make which document."""
+        segments = [reader.segment for reader in self.segments]
+        sizes = self.join([np.diff(segment.first_passages) for segment in segments], np.int64)
+        first_passages, order = (
+            offsets_of(sizes),
+            merged_order([(s.ids, s.id_order) for s in segments]),
         )
-        places = np.zeros(self.rows, np.uint32)
-        places[by_place] = np.arange(self.rows)
-        return Layout(first_rows, owners, places, by_place.astype(np.uint32))
+        documents_of = np.arange(self.numbered, dtype=np.uint32).repeat(sizes)
+        by_id_rank = (
+            order
+            if self.passages == self.numbered
+            else ranges(first_passages[order], first_passages[order + 1])
+        )
+        id_ranks = np.zeros(self.passages, np.uint32)
+        id_ranks[by_id_rank] = np.arange(self.passages)
+        return PassageMap(first_passages, documents_of, id_ranks, by_id_rank.astype(np.uint32))
 
     @cached_property
     def ids(self) -> Array:
         """Each document's id, as an array of strings."""
-        return self.join([placed.segment.id_strings for placed in self.segments], object)
+        return self.join([reader.segment.id_strings for reader in self.segments], object)
 
     @staticmethod
     def join(arrays: Sequence[Array], dtype: Any) -> Array:
@@ -205,15 +215,15 @@ class Snapshot:
             return read_only(np.concatenate(arrays))
         return read_only(arrays[0] if arrays else np.empty(0, dtype))
 
-    def shard(self, number: int) -> list[Placed]:
+    def shard(self, number: int) -> list[SegmentReader]:
         """The segments of one shard."""
-        return [placed for placed in self.segments if placed.entry.shard == number]
+        return [reader for reader in self.segments if reader.entry.shard == number]
 
     def only(self, shard: int) -> "Snapshot":
         """The same commit, as if it had just one of its shards."""
 
         def open_shard() -> Snapshot:
-            entries = tuple(placed.entry for placed in self.shard(shard))
+            entries = tuple(reader.entry for reader in self.shard(shard))
             return Snapshot(self.directory, replace(self.manifest, segments=entries), self)
 
         return self.memo.get((Snapshot, shard), open_shard)
@@ -221,25 +231,25 @@ class Snapshot:
     def find(self, ids: Sequence[str]) -> Ints:
         """The number of the live document with each id, or -1."""
         numbers = np.full(len(ids), -1)
-        for placed in self.segments:
-            found = placed.segment.ids.find(ids)
-            here = (found >= 0) & placed.live_documents[found]
-            numbers[here] = found[here] + placed.documents.start
+        for reader in self.segments:
+            found = reader.segment.ids.find(ids)
+            here = (found >= 0) & reader.live_documents[found]
+            numbers[here] = found[here] + reader.documents.start
         return numbers
 
-    def placed(self, number: int) -> tuple[Placed, int]:
+    def locate(self, number: int) -> tuple[SegmentReader, int]:
         """A document's segment, and its number there."""
-        placed = self.segments[bisect_right(self._document_ends, number)]
-        return placed, number - placed.documents.start
+        reader = self.segments[bisect_right(self._document_ends, number)]
+        return reader, number - reader.documents.start
 
     def document(self, number: int) -> Document:
         """A stored document."""
-        placed, inside = self.placed(number)
-        return next(placed.segment.read(np.array([inside])))
+        reader, inside = self.locate(number)
+        return next(reader.segment.read(np.array([inside])))
 
     @cached_property
     def _document_ends(self) -> list[int]:
-        return list(accumulate(placed.segment.documents for placed in self.segments))
+        return list(accumulate(reader.segment.documents for reader in self.segments))
 
 
 _last_sent: Snapshot | None = None

@@ -7,7 +7,7 @@ import pytest
 import pytrec_eval
 
 from nearword import Index
-from nearword.indexer import columns
+from nearword.store.derived import base
 
 TEXTS = {
     "d1": "wing flutter at high speed",
@@ -94,7 +94,7 @@ def test_compare_of_all_rankers_says_which_it_left_out(cli, files, monkeypatch):
     with monkeypatch.context() as large:  # as on a collection too large to prepare them unasked
         large.setattr("nearword.indexer.writer.QUICK_WHEN_INDEXING", 0)
         Index.build(RECORDS, "learned", min_count=1).close()
-    monkeypatch.setattr(columns, "QUICK_WHEN_SEARCHING", 0)
+    monkeypatch.setattr(base, "QUICK_WHEN_SEARCHING", 0)
     monkeypatch.setenv("NEARWORD_INDEX", "learned")
     outcome = cli("compare", "topics", "qrels", "--json", "--report", "report.html")
     assert outcome.status == 0, outcome.err

@@ -5,10 +5,10 @@ import os
 import numpy as np
 import pytest
 
+from nearword.core.array_list import array_at, array_list
 from nearword.core.bits import four, highest
 from nearword.core.jit import inlined, kernel
-from nearword.core.lanes import load, pair_products, splat, store, total
-from nearword.core.shelves import shelve, take
+from nearword.core.simd import load, pair_products, splat, store, total
 
 pytestmark = pytest.mark.skipif(
     os.environ.get("NUMBA_BOUNDSCHECK") != "1", reason="needs NUMBA_BOUNDSCHECK=1"
@@ -31,7 +31,7 @@ def element(array, at):
         (lambda array, at: highest(array, at), FLOATS, 0),
         (lambda array, at: four(array, at), np.zeros(64, np.uint32), 60),
         (lambda a, at: total(pair_products(a, at, np.zeros(16, np.int16), 0)), BYTES, 48),
-        (lambda shelf, at: len(take(shelf, at)), shelve([BYTES, BYTES], bool), 1),
+        (lambda shelf, at: len(array_at(shelf, at)), array_list([BYTES, BYTES], bool), 1),
     ],
     ids=["kernel", "inlined", "load", "store", "highest", "four", "pair_products", "take"],
 )

@@ -14,7 +14,7 @@ from nearword.embeddings.schedule import Job
 from nearword.embeddings.training import train
 from nearword.embeddings.word2vec import train_stretch
 from nearword.embeddings.word2vec_model import new_word2vec
-from nearword.text.tokeniser import tokenise
+from nearword.text.analysis.tokeniser import tokenise
 
 barrier, exchanged = threading.Barrier(32, timeout=60), [0] * 32
 

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from nearword.arrays import offsets_of
 from nearword.embeddings import blocks, cooccurrence
 from nearword.embeddings.cooccurrence import Window, count_neighbours
-from nearword.text.stream import TokenStream
-from nearword.text.tokeniser import tokenise
+from nearword.text.analysis.stream import TokenStream
+from nearword.text.analysis.tokeniser import tokenise
 
 
 def dense(parts, size):

@@ -9,7 +9,7 @@ from nearword.embeddings import blocks, cooccurrence, glove, lsa
 from nearword.embeddings.options import TrainingOptions
 from nearword.embeddings.schedule import DivergenceError
 from nearword.embeddings.svd import train_svd
-from nearword.text.tokeniser import tokenise
+from nearword.text.analysis.tokeniser import tokenise
 
 TRAINERS = {"glove": glove.train_glove, "svd": train_svd, "lsa": lsa.train_lsa}
 STOP_WORDS = ["the", "of", "and"]

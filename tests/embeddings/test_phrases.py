@@ -3,8 +3,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nearword.arrays import offsets_of
-from nearword.embeddings.phrases import join_pairs, learn_phrases
-from nearword.text.tokeniser import tokenise
+from nearword.embeddings.phrases import learn_phrases
+from nearword.text.analysis.phrases import join_pairs
+from nearword.text.analysis.tokeniser import tokenise
 
 
 def rows_of(tokens, starts):

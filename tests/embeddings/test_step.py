@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.special import log_expit, log_softmax
 
-from nearword.core.lanes import aligned_zeros
+from nearword.core.simd import aligned_zeros
 from nearword.embeddings.losses import make_loss
 from nearword.embeddings.step import make_scratch, step
 

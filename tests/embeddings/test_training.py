@@ -6,8 +6,8 @@ from nearword.embeddings.options import TrainingOptions
 from nearword.embeddings.schedule import DivergenceError
 from nearword.embeddings.training import train, train_words
 from nearword.errors import InputError
-from nearword.text.stream import TokenStream
-from nearword.text.tokeniser import tokenise
+from nearword.text.analysis.stream import TokenStream
+from nearword.text.analysis.tokeniser import tokenise
 
 LOSSES = ["negative", "hierarchical", "nce", "hinge", "softmax"]
 PREDICTIVE = [(model, loss) for model in ("skipgram", "cbow") for loss in LOSSES] + [

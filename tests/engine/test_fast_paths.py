@@ -75,7 +75,7 @@ def test_summing_by_blocks_changes_no_hit(seed, k, group):
     for query, fast in zip(queries, view.search_many(queries, k, "bm25", threads=1), strict=True):
         plain = view.search_each(query, ["bm25"], k)[0]
         assert fast == plain
-        assert fast._passages.tolist() == plain._passages.tolist()
+        assert fast._ordinals.tolist() == plain._ordinals.tolist()
 
 
 @pytest.mark.parametrize("split", [False, True])

@@ -105,7 +105,7 @@ def test_writes_beside_a_training_are_kept(tmp_path, held, texts):
     index = Index.open(tmp_path)
     assert (index.info()["outgrown"], len(index)) == (False, 80 + len(texts))
     assert ("ru" in index.languages) == (texts[0] in RUSSIAN)
-    assert any("0.5" in key for key in index._setting().snapshot.manifest.needs)
+    assert any("0.5" in key for key in index._searcher().snapshot.manifest.needs)
     assert_whole(index, language=",".join(index.languages))
 
 
@@ -125,7 +125,7 @@ def test_a_program_may_end_while_it_trains_and_index_catches_up(tmp_path):
     Index.build(topical(20), tmp_path, dim=16)
     program = (
         "import sys; from nearword import Index; from nearword.engine import trainer;"
-        "from nearword.indexer import training; from tests.samples import topical;"
+        "from nearword.indexer.model import training; from tests.samples import topical;"
         "training.TOKEN_VISITS = 10**9; trainer.QUICK_TERMS = 0;"
         "Index.open(sys.argv[1]).add(topical(6000))"
     )

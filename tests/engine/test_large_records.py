@@ -5,9 +5,9 @@ import random
 import pytest
 
 from nearword import Index, limits
-from nearword.indexer import segments
+from nearword.indexer import builder
 from nearword.indexer.options import IndexOptions
-from nearword.retrieval import snippets
+from nearword.retrieval.results import snippets
 from nearword.text.documents import Document
 
 
@@ -54,8 +54,8 @@ def test_the_best_place_is_found_wherever_the_chunks_end(monkeypatch, searches):
 
 
 def test_a_long_record_is_split_into_words_a_chunk_at_a_time(monkeypatch):
-    sizes, runs = [], snippets.Runs
-    monkeypatch.setattr(snippets, "Runs", lambda text: sizes.append(len(text)) or runs(text))
+    sizes, runs = [], snippets.PreTokens
+    monkeypatch.setattr(snippets, "PreTokens", lambda text: sizes.append(len(text)) or runs(text))
     hit = only_hit("some filler\n" * 100_000 + "the needle", "needle")
     assert marked(hit) == ["needle"]
     assert sum(sizes) < 100_000
@@ -68,10 +68,10 @@ def test_a_long_record_that_matches_by_its_title_shows_its_start():
 
 @pytest.mark.parametrize("key", ["vector", "title"])
 def test_fields_and_titles_count_toward_a_segments_size(monkeypatch, key):
-    monkeypatch.setattr(segments, "SEGMENT_CHARACTERS", 400_000)
-    monkeypatch.setattr(segments, "BATCH_CHARACTERS", 50_000)
-    built, finish = [], segments._Builder.finish
-    monkeypatch.setattr(segments._Builder, "finish", lambda self: built.append(1) or finish(self))
+    monkeypatch.setattr(builder, "SEGMENT_CHARACTERS", 400_000)
+    monkeypatch.setattr(builder, "BATCH_CHARACTERS", 50_000)
+    built, finish = [], builder._Builder.finish
+    monkeypatch.setattr(builder._Builder, "finish", lambda self: built.append(1) or finish(self))
     generator = random.Random(0)
     records = [
         {
@@ -94,7 +94,7 @@ def test_fields_and_titles_count_toward_a_segments_size(monkeypatch, key):
 def test_guessing_the_language_holds_few_large_records():
     large = Document("a", "", fields={"vector": [0.123456789] * 768})
     documents = iter([large] * 10_000)
-    segments.choose_analyzer(IndexOptions.of({}), documents)
+    builder.choose_analyzer(IndexOptions.of({}), documents)
     assert len(list(documents)) > 7000
 
 
@@ -115,7 +115,7 @@ def test_passages_do_not_each_repeat_an_enormous_title():
 def test_a_stored_record_with_an_ambiguous_name_still_merges_and_rebuilds(tmp_path, monkeypatch):
     fields = {"owner.org": "a", "owner": {"org": "b"}}
     with monkeypatch.context() as unchecked:
-        unchecked.setattr("nearword.text.readers.records.check_dotted_names", lambda fields: None)
+        unchecked.setattr("nearword.text.sources.records.check_dotted_names", lambda fields: None)
         index = Index.build([{"id": "old", "text": "word", **fields}], tmp_path / "i", model="none")
     with index:
         for number in range(8):

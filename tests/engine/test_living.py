@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from nearword import Document, Index, InputError, StoreError, UsageError
-from nearword.indexer import segments
+from nearword.indexer import builder
 from tests.samples import scored, topical
 
 WORDS = st.lists(st.sampled_from("cat cats dog the fish bird run running".split()), max_size=8)
@@ -40,8 +40,8 @@ def test_any_history_equals_a_fresh_build(tmp_path_factory, history):
 
 def test_a_build_of_many_segments_ranks_as_one(monkeypatch):
     whole = Index.build(topical(), model="none")
-    monkeypatch.setattr(segments, "SEGMENT_CHARACTERS", 8000)
-    monkeypatch.setattr(segments, "BATCH_CHARACTERS", 2000)
+    monkeypatch.setattr(builder, "SEGMENT_CHARACTERS", 8000)
+    monkeypatch.setattr(builder, "BATCH_CHARACTERS", 2000)
     split = Index.build(topical(), model="none")
     assert split.info()["segments"] > 3
     assert split.search("rocket tax", 100) == whole.search("rocket tax", 100)
@@ -55,7 +55,7 @@ def test_disk_use_and_segments_stay_bounded_under_churn(tmp_path):
     start = sum(file.stat().st_size for file in tmp_path.iterdir())
     for _ in range(200):
         index.add(records[at] for at in random.choice(300, 3, replace=False))
-        assert len(index._setting().snapshot.segments) <= 9
+        assert len(index._searcher().snapshot.segments) <= 9
         assert sum(file.stat().st_size for file in tmp_path.iterdir()) < 2.5 * start
     assert len(index) == 300
     assert {hit.fields["topic"] for hit in index.search("rocket", 70, "smooth")} == {"space"}
@@ -83,7 +83,7 @@ def test_a_deleted_document_feeds_nothing_and_a_rebuild_erases_it(tmp_path):
     assert any(b"zanzibar" in file.read_bytes() for file in tmp_path.iterdir())
     index.rebuild()
     assert not any(b"zanzibar" in file.read_bytes() for file in tmp_path.iterdir())
-    assert [placed.dead for placed in index._setting().snapshot.segments] == [0]
+    assert [reader.dead for reader in index._searcher().snapshot.segments] == [0]
 
 
 def test_a_failed_update_changes_nothing(tmp_path):

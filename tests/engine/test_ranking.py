@@ -8,10 +8,11 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from nearword import Index, UnknownDocumentError, UsageError
-from nearword.indexer import columns, writer
-from nearword.retrieval import like
-from nearword.retrieval.rankers import NotPreparedError
+from nearword import Document, Index, UnknownDocumentError, UsageError
+from nearword.indexer import writer
+from nearword.retrieval.query import like
+from nearword.store.derived import base
+from nearword.store.derived.base import NotPreparedError
 from tests.samples import TOPICS, scored, topical
 
 RANKERS = ["tfidf", "bm25", "ql", "cosine", "softmax", "translation", "kl", "feedback", "default"]
@@ -44,8 +45,8 @@ def test_like_finds_the_same_topic_and_not_the_document_itself(topical_index, ra
 
 def test_like_goes_by_the_top_terms_wherever_they_are():
     rare = [f"rare{number}" for number in range(5000)]
-    long = {"id": "long", "text": " ".join([*rare, *["violin melody chord"] * 50])}
-    hits = Index.build([*topical(40), long], dim=16).search(like="long", k=5)
+    long = Document("long", " ".join([*rare * 3, "violin melody chord"]), kind="line")
+    hits = Index.build([*topical(40), long], model="none").search(like="long", k=5)
     assert {hit.fields["topic"] for hit in hits} == {"music"}
     assert len(hits._query.terms) == like.TERMS
 
@@ -128,7 +129,7 @@ def test_memory_stays_flat_over_ten_thousand_searches(topical_index):
 
 
 def test_slow_normalisers_wait_for_prepare(monkeypatch):
-    monkeypatch.setattr(columns, "QUICK_WHEN_SEARCHING", 0)
+    monkeypatch.setattr(base, "QUICK_WHEN_SEARCHING", 0)
     monkeypatch.setattr(writer, "QUICK_WHEN_INDEXING", 0)
     index = Index.build(topical(40), dim=16)
     assert index.search("rocket")

@@ -8,7 +8,7 @@ from nearword.errors import InputError, UsageError
 from nearword.eval import Experiment, evaluate, search_topics, write_run
 from nearword.eval.settings import interpolations, settings
 from nearword.eval.tuning import cross_validate
-from nearword.retrieval.rankers import parse_ranker
+from nearword.retrieval.parsing import parse_ranker
 
 MEASURES = "nDCG@10 AP Bpref"
 WORDS = [f"w{number}" for number in range(30)]

@@ -8,9 +8,10 @@ import numpy as np
 import pytest
 
 from nearword import Index, NearwordError, UsageError
-from nearword.indexer import options, sentence_model
-from nearword.indexer.columns import Tools
-from nearword.indexer.encoder import Encodings, encoder_for
+from nearword.indexer import options
+from nearword.store.derived import sentence_model
+from nearword.store.derived.base import Tools
+from nearword.store.derived.encodings import Encodings, encoder_for
 from tests.samples import TOPICS, topical
 
 transformers = pytest.importorskip("sentence_transformers")
@@ -92,15 +93,15 @@ def test_the_same_model_is_probed_once_and_its_vectors_are_copied(model, sent):
 
 @pytest.mark.parametrize("harm", ["lost", "cut off", "altered"])
 def test_vectors_that_are_harmed_are_encoded_again(harm):
-    snapshot = build()._setting().snapshot
-    (placed,), column = snapshot.segments, Encodings()
-    file, expected = Path("index", placed.entry.columns[column.key]), column.of(snapshot, placed)
+    snapshot = build()._searcher().snapshot
+    (reader,), column = snapshot.segments, Encodings()
+    file, expected = Path("index", reader.entry.columns[column.key]), column.of(snapshot, reader)
     stored = file.read_bytes()
     file.unlink()  # the snapshot keeps what it has mapped
     if harm != "lost":
         file.write_bytes(stored[:100] if harm == "cut off" else bytes(100) + stored[100:])
     tools = Tools(encode=encoder_for("model", None), earlier=(file.name,))
-    assert (column.compute(snapshot, placed, tools)["codes"] == expected.codes).all()
+    assert (column.compute(snapshot, reader, tools)["codes"] == expected.codes).all()
 
 
 @pytest.mark.parametrize("folder", ["./model", "model/", Path("model")])

@@ -6,10 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nearword import Index, InputError, UsageError, WordVectors
-from nearword.core.dense import Directions
-from nearword.indexer import neighbours
+from nearword.core.int8 import Int8Vectors
+from nearword.indexer.model.cloze import span_loss
 from nearword.indexer.passages import PASSAGE_CHARACTERS, passage_spans
-from nearword.indexer.refine import span_loss
+from nearword.store.derived import graph
 from tests.samples import TOPICS, topical
 
 
@@ -37,22 +37,22 @@ def test_the_refinements_slope_agrees_with_finite_differences():
 
 @pytest.mark.parametrize(("budget", "least_recall"), [(1e9, 0.999), (0, 0.9)])
 def test_neighbours_against_exact_search(monkeypatch, budget, least_recall):
-    monkeypatch.setattr(neighbours, "EXACT_COMPARISONS", budget)
-    monkeypatch.setattr(neighbours, "LEAF_ROWS", 256)
+    monkeypatch.setattr(graph, "EXACT_COMPARISONS", budget)
+    monkeypatch.setattr(graph, "LEAF_PASSAGES", 256)
     random = np.random.default_rng(0)
     points = random.normal(size=(60, 32))[random.integers(60, size=3000)] + random.normal(
         size=(3000, 32)
     )
-    vectors, usable = Directions.zeros(3000, 32), random.random(3000) < 0.9
+    vectors, usable = Int8Vectors.zeros(3000, 32), random.random(3000) < 0.9
     vectors.put(slice(3000), points.astype(np.float32))
     cosines = vectors.floats(slice(3000)) @ vectors.floats(slice(3000)).T
     cosines[:, ~usable] = -1
     np.fill_diagonal(cosines, -1)
-    targets, _ = neighbours.nearest(vectors, usable, slice(1000, 3000))
+    targets, _ = graph.nearest(vectors, usable, slice(1000, 3000))
     rows = np.flatnonzero(usable[1000:])
-    exact = np.argsort(-cosines[1000:], axis=1)[:, : neighbours.COUNT]
+    exact = np.argsort(-cosines[1000:], axis=1)[:, : graph.COUNT]
     shared = [len(set(targets[row]) & set(exact[row])) for row in rows]
-    assert np.mean(shared) / neighbours.COUNT >= least_recall
+    assert np.mean(shared) / graph.COUNT >= least_recall
 
 
 def test_pretrained_vectors_bring_what_the_documents_cannot_teach(tmp_path, caplog):

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from nearword import Index
-from nearword.text.readers import walk
+from nearword.text.sources import walk
 from tests.folders import as_first_released, contents, make, pem, posix
 
 

@@ -4,7 +4,7 @@ import threading
 import pytest
 
 from nearword import Index, InputError, UsageError
-from nearword.indexer import reading
+from nearword.indexer.sync import reading
 from tests.folders import make, posix
 from tests.samples import write_lines
 

@@ -11,8 +11,8 @@ from scipy.special import logsumexp, softmax
 
 from nearword import Index
 from nearword.arrays import unit
-from nearword.indexer.averages import Averages
-from nearword.indexer.neighbours import Neighbours
+from nearword.store.derived.embeddings import DocumentEmbeddings
+from nearword.store.derived.graph import NeighbourGraph
 from tests.samples import scored, topical
 
 QUERY = "rocket fuel fuel of the budget newcomer unheardof"
@@ -26,7 +26,7 @@ def c():
     index.update(
         [*records[70:], {"id": "late", "text": "newcomer rocket fuel"}], ["d3", "d8", "d40"]
     )
-    snapshot = index._setting().snapshot
+    snapshot = index._searcher().snapshot
     documents = list(index.documents())
     rows = [snapshot.analyzer.query_terms(f"{each.title} {each.text}") for each in documents]
     model = snapshot.model
@@ -36,9 +36,9 @@ def c():
     df = (tf > 0).sum(0)
 
     def stored(average):
-        parts = [(Averages(average).of(snapshot, p), p) for p in snapshot.segments]
-        units = [v.directions.floats(np.flatnonzero(p.live_rows))[:, :24] for v, p in parts]
-        return np.vstack(units), np.concatenate([v.lengths[p.live_rows] for v, p in parts])
+        parts = [(DocumentEmbeddings(average).of(snapshot, p), p) for p in snapshot.segments]
+        units = [v.directions.floats(np.flatnonzero(p.live_passages))[:, :24] for v, p in parts]
+        return np.vstack(units), np.concatenate([v.lengths[p.live_passages] for v, p in parts])
 
     return SimpleNamespace(
         index=index, snapshot=snapshot, model=model, rows=rows, terms=terms, tf=tf, q=q, df=df,
@@ -154,12 +154,12 @@ def test_kl_is_the_sum_over_the_vocabulary(c, ranker):
 
 def lending(c):
     """The share that each live row borrows from each other."""
-    graph = np.zeros((c.snapshot.rows, c.snapshot.rows))
-    for placed in c.snapshot.segments:
-        targets, similarities, _ = Neighbours().of(c.snapshot, placed)
-        rows = np.arange(placed.rows.start, placed.rows.stop)[:, None]
+    graph = np.zeros((c.snapshot.passages, c.snapshot.passages))
+    for reader in c.snapshot.segments:
+        targets, similarities, _ = NeighbourGraph().of(c.snapshot, reader)
+        rows = np.arange(reader.passages.start, reader.passages.stop)[:, None]
         np.add.at(graph, (rows, targets), similarities.astype(float) ** 3)
-    graph = graph[c.snapshot.live_rows][:, c.snapshot.live_rows]
+    graph = graph[c.snapshot.live_passages][:, c.snapshot.live_passages]
     return graph / graph.sum(1, keepdims=True)
 
 

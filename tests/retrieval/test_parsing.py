@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from nearword import UsageError
-from nearword.retrieval.rankers import parse_ranker
+from nearword.retrieval.parsing import parse_ranker
 
 PIECES = "bm25 cosine raw feedback default ql ( ) + - * , = k1 mu 0.5 2 1e999 true 'x' ** .".split()
 

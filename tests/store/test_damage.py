@@ -95,6 +95,6 @@ def test_a_folder_of_other_files_is_left_alone(tmp_path):
 
 
 def test_another_stemmer_is_warned_of(path, monkeypatch, caplog):
-    monkeypatch.setattr("nearword.text.snowball.VERSION", "99.0")
+    monkeypatch.setattr("nearword.text.analysis.snowball.VERSION", "99.0")
     Index.open(path)
     assert "--rebuild" in caplog.text

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from nearword import limits
 from nearword.errors import InputError, NearwordError
-from nearword.text.files import BLOCK, open_binary, read_text, replacing
+from nearword.text.sources.files import BLOCK, open_binary, read_text, replacing
 
 TEXT = "Grüße from the café.\nIt’s “naïve” – and €5.\n"
 PACKERS = [gzip.compress, bz2.compress, lzma.compress]
@@ -133,7 +133,8 @@ def test_replacing_keeps_modes_links_and_devices(tmp_path):
         file.write(b"new")
     assert (private.read_text(), private.stat().st_mode & 0o777) == ("new", 0o600)
 
-    code = "from nearword.text.files import *\nwith replacing('/dev/stdout') as f: f.write(b'er')"
+    code = "from nearword.text.sources.files import replacing\n"
+    code += "with replacing('/dev/stdout') as f: f.write(b'er')"
     with private.open("ab") as appended:
         subprocess.run([sys.executable, "-c", code], stdout=appended, check=True)
     assert private.read_text() == "newer"

@@ -8,9 +8,9 @@ import subprocess
 
 import pytest
 
-from nearword.text.readers.globs import Globs, from_source
-from nearword.text.readers.walk import WalkOptions, list_source
 from nearword.text.sources import list_files, read_documents
+from nearword.text.sources.globs import Globs, from_source
+from nearword.text.sources.walk import WalkOptions, list_source
 from tests.folders import KEY_BODY, make, pem, posix
 
 

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nearword.text.analyzer import Analyzer
-from nearword.text.tokeniser import tokenise
-from nearword.text.words import Runs, fold, split_words, stream_safe
+from nearword.text.analysis.analyzer import Analyzer
+from nearword.text.analysis.tokeniser import tokenise
+from nearword.text.analysis.words import PreTokens, fold, split_words, stream_safe
 
 TRICKY = st.text(st.sampled_from("aZ9 _-'=<\u0338\u0301éßﬁİ北京ภา\u00ad\u200b—½\0\n😀"))
 
@@ -58,7 +58,7 @@ def test_a_vocabulary_may_outgrow_its_first_table():
 
 @given(st.one_of(TRICKY, st.text()))
 def test_located_words_are_the_same_words(text):
-    runs, words = Runs(text), split_words(text)
+    runs, words = PreTokens(text), split_words(text)
     assert set(runs.words) == set(words)
     for wanted in (set(words), {*words[::3], "absent"}):
         assert [word for word, _, _ in runs.locate(wanted)] == [w for w in words if w in wanted]
@@ -66,7 +66,7 @@ def test_located_words_are_the_same_words(text):
 
 def test_words_are_located_in_the_text_as_written():
     text = "Die Straße—ein “Café” 北京"
-    located = Runs(text).locate({"strasse", "café", "京", "北京"})
+    located = PreTokens(text).locate({"strasse", "café", "京", "北京"})
     found = {word: text[start:end] for word, start, end in located}
     assert (found["café"], found["京"], found["北京"]) == ("Café", "京", "北京")
     assert "Straße" in found["strasse"]
@@ -86,7 +86,7 @@ SHIFTING = st.text(
 @given(SHIFTING)
 def test_a_words_place_holds_it_and_little_else(text):
     words = split_words(text)
-    located = list(Runs(text).locate(set(words)))
+    located = list(PreTokens(text).locate(set(words)))
     assert [word for word, _, _ in located] == words
     for word, start, end in located:
         assert word in fold(text[start:end])
@@ -95,7 +95,7 @@ def test_a_words_place_holds_it_and_little_else(text):
 
 def test_normalised_words_are_located_exactly():
     text = "哈哈哈，日本ＮＨＫ电视ｶﾞ—ﬁle—nhk"
-    located = Runs(text).locate({"nhk", "ガ", "file", "哈哈"})
+    located = PreTokens(text).locate({"nhk", "ガ", "file", "哈哈"})
     assert [(start, text[start:end]) for _, start, end in located] == [
         *((0, "哈哈"), (1, "哈哈"), (6, "ＮＨＫ"), (11, "ｶﾞ"), (14, "ﬁle"), (18, "nhk"))
     ]

@@ -1,0 +1,280 @@
+"""Bringing an index in step with files and folders, so that nothing goes by accident."""
+
+import os
+import time
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+from msgspec.structs import replace
+
+from nearword.arrays import Bools, Ints
+from nearword.errors import InputError, UsageError
+from nearword.indexer.builder import duplicate_id, place_of
+from nearword.indexer.sync.known import KnownFile, can_be_read_again, nearest, storable
+from nearword.indexer.sync.losses import refuse_large_losses
+from nearword.indexer.sync.plan import Plan, SyncOptions
+from nearword.indexer.sync.privacy import allowed_mode
+from nearword.indexer.sync.reading import (
+    Piece,
+    documents_by_file,
+    from_files,
+    read_share,
+    share_out,
+)
+from nearword.indexer.writer import Writer, run_here
+from nearword.progress import log
+from nearword.store.parts import json_array
+from nearword.text.documents import Document
+from nearword.text.sources.credentials import has_credential_name
+from nearword.text.sources.files import STDIN, open_binary
+from nearword.text.sources.reader import read_file
+from nearword.text.sources.records import ReadOptions
+from nearword.text.sources.walk import Reason, SourceFile, warn_of_credentials
+
+__all__ = ["Changes", "SyncOptions", "sync"]
+
+_EXAMPLES = 3  # of what is left out for each reason, but credentials are all named
+_FINE_TICK, _COARSE_TICK = 20_000_000, 2_000_000_000  # of file systems' clocks, in nanoseconds
+
+
+@dataclass
+class Changes:
+    """What a write did, in documents."""
+
+    added: int = 0
+    replaced: int = 0
+    removed: int = 0
+    held_back: int = 0  # kept, though their source is missing or cannot be listed
+    skipped: dict[str, str] = field(default_factory=dict)  # unreadable files and sources, and why
+    trained: bool = False
+    left_out: dict[str, int] = field(default_factory=dict)  # files and folders, by reason
+    left_out_paths: dict[str, list[str]] = field(default_factory=dict)  # the first few of each
+    moved: dict[str, str] = field(default_factory=dict)  # sources, from their old paths to the new
+
+
+def sync(writer: Writer, sources: Sequence[str | os.PathLike[str]], how: SyncOptions) -> Changes:
+    """Stage what has changed in these sources, or in all the known ones if none is named."""
+    new = not writer.state.segments
+    plan = Plan(writer.state, sources, how)
+    if folder := writer.directory.path:
+        mode = allowed_mode(plan.files.values(), plan.listed, folder.stat().st_gid)
+        writer.directory.restrict(mode)
+    changes = _apply(writer, plan, how) if plan.sources or plan.forgotten else Changes()
+    if new and not writer.state.documents and (sources or not writer.directory.manifest()):
+        reasons = "\n".join(list(changes.skipped.values())[:10])
+        raise InputError(reasons or "there are no documents to index. Name a source that has some.")
+    for reason in changes.skipped.values():
+        log.warning("Skipped %s", reason)
+    warn_of_credentials(plan.left_out)
+    by_reason: dict[Reason, list[str]] = defaultdict(list)
+    for path, reason in sorted(plan.left_out.items()):
+        by_reason[reason].append(storable(path))
+    for reason in filter(by_reason.__contains__, Reason):
+        paths = by_reason[reason]
+        changes.left_out[reason.value] = len(paths)
+        named = paths if reason is Reason.CREDENTIALS else paths[:_EXAMPLES]
+        changes.left_out_paths[reason.value] = named
+    return changes
+
+
+def _apply(writer: Writer, plan: Plan, how: SyncOptions) -> Changes:
+    before, counts = writer.state, documents_by_file(writer.state)
+    gone = {at for at in plan.known if at not in plan.files and plan.covers(plan.place_of(at))}
+    origins = _origins(plan, gone)
+    pieces = [
+        piece
+        for path, file in plan.files.items()
+        if (piece := _due(file, plan.known.get(origins.get(path, path)), plan, how, counts))
+    ]
+    racy = _wait_for_clock([piece.file for piece in pieces])
+    unchanged, skipped = _read(writer, pieces)
+
+    # A document leaves if its file went, or was read to the end without it.
+    is_old = np.arange(writer.state.numbered) < before.numbered
+    kept, blocked = before.find(unchanged), skipped
+    ruined = {path for path in skipped if counts[path] and _has_no_text(path)}
+    while True:
+        writer.delete(from_files(writer.state, blocked) & ~is_old)
+        read = {piece.file.path for piece in pieces} - (skipped.keys() - ruined)
+        missing = from_files(writer.state, (read | gone) - {STDIN}) & is_old
+        missing[kept] = False
+        replaced, blocked = _replaced(writer, len(before.segments), missing, how.replace)
+        if not blocked:
+            break
+        if plan.named:
+            raise InputError(next(iter(blocked.values())))
+        skipped |= blocked  # nobody asked for these files, so they must not stop the training
+    missing[replaced] = False
+    pipes = {piece.file.path for piece in pieces if not piece.file.size}
+    missing &= ~from_files(writer.state, {at for at in pipes if not can_be_read_again(at)})
+    if not how.prune and missing.any():
+        refuse_large_losses(plan, writer.state, missing, is_old, origins)
+    added = writer.state.documents - before.documents - len(replaced)
+    if missing.any() or len(replaced):
+        writer.delete(np.concatenate([np.flatnonzero(missing), replaced]))
+
+    after = documents_by_file(writer.state) if pieces or gone else counts
+    _remember(writer, plan, pieces, gone, racy, skipped, counts, after)
+    if not how.rebuild and any(counts[path] and _is_unwanted(path, plan) for path in gone):
+        writer.rebuild(writer.state.manifest.options)  # a deletion would leave the bytes behind
+    held_back = sum(
+        count
+        for path, count in (after.items() if plan.unlisted else ())
+        if nearest(path, plan.sources) in plan.unlisted
+    )
+    skipped |= plan.unlisted
+    return Changes(added, len(replaced), int(missing.sum()), held_back, skipped, moved=plan.moved)
+
+
+def _origins(plan: Plan, gone: set[str]) -> dict[str, str]:
+    """For each new file that is a gone one moved or renamed, the path that it had."""
+    origins = {place: at for at in gone if (place := plan.place_of(at)) in plan.files}
+    by_stamp = defaultdict(list)
+    for path in sorted(gone.difference(origins.values()), reverse=True):
+        by_stamp[plan.known[path].stamp].append(path)
+    for path in sorted(plan.files.keys() - plan.known.keys() - origins.keys()) if gone else ():
+        if twins := by_stamp.get((plan.files[path].size, plan.files[path].mtime_ns)):
+            origins[path] = twins.pop()
+    return origins
+
+
+def _due(
+    file: SourceFile, then: KnownFile | None, plan: Plan, how: SyncOptions, counts: Counter[str]
+) -> Piece | None:
+    """The file to read, with the fields that it had, unless it is as it was."""
+    asked = how.reading
+    if then is None:
+        return Piece(file, asked, is_source=file.path in plan.listed)
+    fields = asked.id_field or then.id_field, tuple(asked.text_fields) or then.text_fields
+    if (
+        then.stamp == (file.size, file.mtime_ns)
+        and (file.name, *fields) == (then.name, then.id_field, then.text_fields)
+        and file.path in plan.known
+    ):
+        # What a program deleted or replaced is put back only when a source is named.
+        is_intact = then.documents == counts[file.path]
+        if then.ctime_ns == file.ctime_ns if is_intact else not plan.named:
+            then.error = None  # a source that was missing is back
+            return None
+    return Piece(file, ReadOptions(*fields), is_source=file.path in plan.listed)
+
+
+def _wait_for_clock(files: list[SourceFile]) -> set[str]:
+    """Wait until another write would change these files' times. Returns those too slow for that.
+
+    This is git's "racily clean" problem. A pipe, which has no size, is never clean.
+    """
+    now, racy, wait = time.time_ns(), set(), 0
+    for file in files:
+        for moment in (file.mtime_ns, file.ctime_ns):
+            if moment % 1_000_000_000 and abs(now - moment) < _FINE_TICK:
+                wait = max(wait, moment + _FINE_TICK - now)
+            elif not moment % 1_000_000_000 and abs(now - moment) < _COARSE_TICK:
+                racy.add(file.path)
+        if not file.size:
+            racy.add(file.path)
+    time.sleep(wait / 1e9)
+    return racy
+
+
+def _read(writer: Writer, pieces: list[Piece]) -> tuple[list[str], dict[str, str]]:
+    """Stage the pieces' new documents. Returns the ids of the unchanged ones, and the errors."""
+    if not pieces:
+        return [], {}
+    if any(piece.file.path == STDIN for piece in pieces) and (
+        writer.executor is not run_here or writer.options.shards > 1
+    ):
+        raise UsageError("shards and clusters read files, not standard input")
+    before, shards = writer.state, range(writer.options.shards)
+    loads = [float(sum(p.segment.part.size for p in before.shard(shard))) for shard in shards]
+    writer.agree_on_analyzer(_readable(pieces))
+    jobs = [(before, share, *writer.settings) for share in share_out(pieces, loads)]
+    readings = writer.executor(read_share, jobs)
+    for shard, reading in enumerate(readings):
+        writer.append(reading.written, shard)
+    unchanged = [id for reading in readings for id in reading.unchanged]
+    return unchanged, {path: why for reading in readings for path, why in reading.errors.items()}
+
+
+def _readable(pieces: list[Piece]) -> Iterator[Document]:
+    for piece in pieces:
+        with suppress(InputError):  # it will be reported when it is read in earnest
+            yield from read_file(piece.file, piece.options)
+
+
+def _has_no_text(path: str) -> bool:
+    """Whether an unreadable file is empty or plain binary, and not a damaged document."""
+    with suppress(InputError):
+        if can_be_read_again(path):
+            with open_binary(path) as stream:
+                head = stream.read(1024)
+            is_document = head.startswith((b"%PDF", b"PAR1", b"PK", b"\xff\xfe", b"\xfe\xff"))
+            return not head or (b"\0" in head and not is_document)
+    return False
+
+
+def _replaced(
+    writer: Writer, first: int, missing: Bools, take_over: bool
+) -> tuple[Ints, dict[str, str]]:
+    """The old documents whose ids new ones have, and the files that may not take those ids."""
+    state, clashes, blocked = writer.state, writer.clashes(first), dict[str, str]()
+    for old, new in ((state.document(a), state.document(b)) for a, b in clashes if not missing[a]):
+        if old.source == new.source != STDIN:
+            raise duplicate_id(old, new)
+        if not take_over and new.source not in blocked:
+            origin = place_of(old) if old.source else "a program"
+            blocked[new.source] = (
+                f"the id {new.id!r} at {place_of(new)} is in the index already, from {origin}. "
+                "Give each document its own id, or add --replace to keep the new one."
+            )
+    return np.array([old for old, _ in clashes], np.int64), blocked
+
+
+def _is_unwanted(path: str, plan: Plan) -> bool:
+    """Whether a known file is one that a rule keeps out, so that it may hold secrets."""
+    place = nearest(plan.place_of(path), plan.left_out)
+    by_rule = place and plan.left_out[place] not in (Reason.BINARY, Reason.LINK)
+    return bool(by_rule) or has_credential_name(Path(path).name)
+
+
+def _remember(
+    writer: Writer,
+    plan: Plan,
+    pieces: list[Piece],
+    gone: set[str],
+    racy: set[str],
+    skipped: dict[str, str],
+    before: Counter[str],
+    after: Counter[str],
+) -> None:
+    """Stage the list of sources and files, given how many documents each file had and has."""
+    known = {path: file for path, file in plan.known.items() if path not in gone}
+    for path, count in (before - after).items() if after is not before else ():
+        if path in known:  # another source has taken some of its ids
+            known[path].documents -= count
+    for file, options, *_ in pieces:
+        path = file.path
+        stamp = None if path in skipped or path in racy else (file.size, file.mtime_ns)
+        known[storable(path)] = KnownFile(
+            storable(file.name),
+            stamp,
+            options.id_field,
+            tuple(options.text_fields),
+            after[path],
+            skipped.get(path),
+            file.ctime_ns,
+        )
+    for path, why in plan.unlisted.items():
+        known[path] = replace(known.get(path, KnownFile("", None)), error=storable(why))
+    known.pop(STDIN, None)
+    arrays = {"files": json_array(known), "sources": json_array(plan.sources_to_remember())}
+    stored = writer.state.parts.get(writer.state.manifest.sources or "")
+    if not stored or any(
+        name not in stored or not np.array_equal(stored.array(name, np.uint8, None), array)
+        for name, array in arrays.items()
+    ):
+        writer.stage(sources=writer.directory.write("sources", arrays))

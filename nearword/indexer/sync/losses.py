@@ -1,0 +1,43 @@
+"""Refusing a sync that would remove so much that it looks like an accident."""
+
+from collections import Counter
+
+from nearword.arrays import Bools
+from nearword.errors import InputError
+from nearword.indexer.sync.known import nearest
+from nearword.indexer.sync.plan import Plan
+from nearword.indexer.sync.reading import documents_by_file
+from nearword.store.snapshot import Snapshot
+
+MOST_GONE_SHARE, MOST_GONE = 0.2, 10  # of a folder's files, or of a file's records
+
+
+def refuse_large_losses(
+    plan: Plan, staged: Snapshot, missing: Bools, is_old: Bools, origins: dict[str, str]
+) -> None:
+    """Raise if the `missing` documents are past both limits for any folder or file.
+
+    What was renamed (`origins` has the old path for the new), left out or forgotten is no loss.
+    """
+    had, arrived = documents_by_file(staged, is_old), documents_by_file(staged, ~is_old)
+    renamed = {old: new for new, old in origins.items()}
+    gone_files: Counter[str] = Counter()
+    for path, count in documents_by_file(staged, missing).items():
+        place = renamed.get(path, path)
+        if place in plan.files:
+            # The ids of a renamed file's records may all change, so only their number tells.
+            is_renamed = place != path or plan.files[path].name != plan.known[path].name
+            _check(place, had[path] - arrived[place] if is_renamed else count, had[path], "records")
+        elif not nearest(place := plan.place_of(path), plan.left_out):
+            gone_files[nearest(place, plan.sources) or ""] += 1
+    totals = Counter(nearest(plan.place_of(path), plan.sources) for path in plan.known)
+    for source in gone_files.keys() & plan.sources.keys():
+        _check(source, gone_files[source], totals[source], "files")
+
+
+def _check(place: str, gone: int, total: int, things: str) -> None:
+    if gone > max(MOST_GONE_SHARE * total, MOST_GONE):
+        raise InputError(
+            f"{place}: {gone:,} of its {total:,} {things} have gone, which looks like an accident, "
+            "so the index is as it was. Add --prune to remove them."
+        )

@@ -1,0 +1,1 @@
+"""From the scores of passages to the best documents."""

@@ -1,0 +1,1 @@
+"""Costlier evidence: neighbours, bigrams, feedback and exact matches."""

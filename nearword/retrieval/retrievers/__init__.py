@@ -1,0 +1,1 @@
+"""Rankers that score passages from postings or vectors alone."""

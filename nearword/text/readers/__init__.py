@@ -1,1 +1,0 @@
-"""The readers, a module for each family of formats."""
