@@ -28,7 +28,7 @@ STEPS = {
     "+ neighbours": ("blend(pairs=0, pull=0)", {}),
     "+ word pairs": ("blend(pull=0)", {}),
     "+ feedback: the default": ("blend", {}),
-    "The default, with more leaders": ("blend(depth=1000)", {}),
+    "The default, with more candidates": ("blend(depth=1000)", {}),
     "Every document in full": ("0.7*raw(smooth + 0.3*pairs) + 0.3*feedback(smooth)", {}),
 }
 
