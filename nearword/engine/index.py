@@ -163,10 +163,8 @@ class Index(Reader):
             else:
                 _keep_options(writer, chosen)
             reading = ReadOptions(id_field, listed(text_fields))
-            patterns = listed(exclude), listed(include)
-            how = SyncOptions(
-                reading, *patterns, listed(forget), prune, replace, rebuild, bool(listed(prepare))
-            )
+            lists, rankers = (listed(exclude), listed(include), listed(forget)), listed(prepare)
+            how = SyncOptions(reading, *lists, prune, replace, rebuild, prepare=bool(rankers))
             changes = sync(writer, sources, how)
             if rebuild:
                 writer.rebuild(after)
@@ -174,7 +172,7 @@ class Index(Reader):
                 writer.follow_language()
             if rebuild or outgrown(writer.state) or not self._directory.manifest():
                 changes.trained = _train(writer)
-            for ranker in listed(prepare):
+            for ranker in rankers:
                 writer.prepare(resolve(writer.state, ranker).needs())
         return changes
 

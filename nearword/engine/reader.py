@@ -107,10 +107,10 @@ class Reader(ABC):
         searcher = self._searcher()
         check_text(query)
         _check_k(k)
-        search, found = searcher.search(query), []
+        coordinator, found = searcher.search(query), []
         for ranker in (resolve(searcher.snapshot, each) for each in several(rankers, "rankers")):
             with _naming_remedy(ranker):
-                ranking = search.top(ranker.bind(search), k, searcher.scope)
+                ranking = coordinator.top(ranker.bind(coordinator), k, searcher.scope)
             found.append(Hits(searcher, query, ranker, ranking))
         return found
 
@@ -174,22 +174,17 @@ class Reader(ABC):
         return _vocabulary(self._with_vectors()).vectors()
 
     def document_vectors(self) -> tuple[list[str], Floats]:
-        """Each document's id, and the mean of its passages' directions."""
+        """Each document's id, and the mean of its passages' unit vectors."""
         snapshot, scope, *_ = self._with_vectors()
         visible, dim = _passing(snapshot, scope), model_of(snapshot).dim
         ids: list[str] = []
         vectors = [np.empty((0, dim), np.float32)]
         for reader in snapshot.segments:
             segment, kept = reader.segment, visible[reader.documents]
-            passages = (
-                DocumentEmbeddings()
-                .of(snapshot, reader)
-                .directions.floats(slice(segment.passages))[:, :dim]
-            )
-            sums = np.add.reduceat(passages, segment.first_passages[:-1])
-            vectors.append(
-                (sums / np.diff(segment.first_passages)[:, None]).astype(np.float32)[kept]
-            )
+            stored, starts = DocumentEmbeddings().of(snapshot, reader), segment.first_passages
+            passages = stored.directions.floats(slice(segment.passages))[:, :dim]
+            means = np.add.reduceat(passages, starts[:-1]) / np.diff(starts)[:, None]
+            vectors.append(means[kept].astype(np.float32))
             ids += (id for id, keep in zip(segment.ids.strings(), kept, strict=True) if keep)
         return ids, np.concatenate(vectors)
 
@@ -255,9 +250,10 @@ def _naming_remedy(ranker: Ranker) -> Iterator[None]:
 def _rank(
     searcher: Searcher, text: str, k: int, ranker: Ranker, where: Filter | None, every: bool = False
 ) -> Hits:
-    search = searcher.search(text)
+    coordinator = searcher.search(text)
     with _naming_remedy(ranker):
-        return Hits(searcher, text, ranker, search.top(ranker.bind(search), k, where, every))
+        ranking = coordinator.top(ranker.bind(coordinator), k, where, every)
+    return Hits(searcher, text, ranker, ranking)
 
 
 def _rank_many(
@@ -266,10 +262,8 @@ def _rank_many(
     if searcher.cluster or not isinstance(ranker, Batched):
         return [_rank(searcher, text, k, ranker, where) for text in texts]
     allowed = allowed_passages(searcher.snapshot, where)
-    rankings = ranker.rank_many(searcher.snapshot, texts, k, searcher.visible, allowed)
-    return [
-        Hits(searcher, text, ranker, found) for text, found in zip(texts, rankings, strict=True)
-    ]
+    found = ranker.rank_many(searcher.snapshot, texts, k, searcher.visible, allowed)
+    return [Hits(searcher, text, ranker, own) for text, own in zip(texts, found, strict=True)]
 
 
 def _rank_like(searcher: Searcher, id: str, k: int, ranker: Ranker, where: Where | None) -> Hits:
@@ -295,11 +289,8 @@ def _number(searcher: Searcher, id: str) -> int:
     number = int(snapshot.find([id])[0])
     if number < 0 or searcher.scope is None:
         return number
-    return (
-        number
-        if allowed_passages(snapshot, searcher.scope)[snapshot.passage_map.first_passages[number]]
-        else -1
-    )
+    first_passage = snapshot.passage_map.first_passages[number]
+    return number if allowed_passages(snapshot, searcher.scope)[first_passage] else -1
 
 
 def _known_number(searcher: Searcher, id: str) -> int:

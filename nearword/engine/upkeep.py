@@ -1,4 +1,4 @@
-"""Describing an index, and checking it."""
+"""What `nearword info` and `nearword check` do."""
 
 from typing import Any
 
