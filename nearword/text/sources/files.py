@@ -1,4 +1,4 @@
-"""Opening files as people save them, and writing them without risk to the old ones."""
+"""Reading files in any compression and encoding, and writing them atomically."""
 
 import bz2
 import codecs
@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any, BinaryIO, TextIO
 
 from nearword import limits
+from nearword.durability import rename_over, sync_file, sync_folder
 from nearword.errors import InputError, NearwordError
 
 STDIN = "-"
@@ -72,7 +73,7 @@ def open_text(path: str | Path) -> Iterator[TextIO]:
 
 
 def read_text(path: str | Path) -> str:
-    """All that `open_text` gives."""
+    """The whole text of a file, decompressed and decoded, with "\\n" for each line ending."""
     with open_text(path) as text:
         return text.read()
 
@@ -94,7 +95,7 @@ def as_utf8(stream: BinaryIO, path: str | Path, check: bool = True) -> io.Buffer
 
 @contextmanager
 def replacing(path: str | Path) -> Iterator[BinaryIO]:
-    """A file to write, which takes the place of `path` only when the block succeeds."""
+    """An atomic, durable write: the file replaces `path` only when the block succeeds."""
     path = Path(path)
     try:
         if str(path).startswith(("/dev/std", "/dev/fd/")) or (path.exists() and not path.is_file()):
@@ -109,8 +110,10 @@ def replacing(path: str | Path) -> Iterator[BinaryIO]:
                     shutil.copymode(target, partial)
                 yield file
                 file.flush()
-                os.fsync(file.fileno())
-            partial.replace(target)
+                sync_file(file.fileno())
+            rename_over(partial, target)
+            with suppress(PermissionError):  # a folder that may be written to but not read
+                sync_folder(target.parent)
         finally:
             partial.unlink(missing_ok=True)
     except BrokenPipeError:
@@ -198,7 +201,7 @@ def _stream(blocks: Iterator[bytes]) -> io.BufferedReader:
 
 
 class _Blocks(io.RawIOBase):
-    """Blocks of bytes, as a stream."""
+    """A raw stream over an iterator of byte blocks, which counts the bytes that it serves."""
 
     def __init__(self, blocks: Iterator[bytes], packed: "_Blocks | None" = None) -> None:
         self.served = 0

@@ -139,3 +139,26 @@ def test_replacing_keeps_modes_links_and_devices(tmp_path):
         subprocess.run([sys.executable, "-c", code], stdout=appended, check=True)
     assert private.read_text() == "newer"
     assert subprocess.check_output([sys.executable, "-c", code]) == b"er"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems do not sync by fsync alone")
+def test_replacing_syncs_the_file_then_its_new_name(tmp_path, monkeypatch):
+    path, synced = tmp_path / "out", []
+    monkeypatch.setattr(os, "fsync", lambda fd: synced.append((os.fstat(fd).st_ino, path.exists())))
+    with replacing(path) as file:
+        file.write(b"new")
+    assert synced == [(path.stat().st_ino, False), (tmp_path.stat().st_ino, True)]
+
+
+def test_replacing_waits_for_a_reader_as_windows_needs(tmp_path, monkeypatch):
+    refusals, rename = [PermissionError(13, "Access is denied")] * 2, Path.replace
+
+    def refuse_at_first(source, target):
+        if refusals:
+            raise refusals.pop()
+        return rename(source, target)
+
+    monkeypatch.setattr(Path, "replace", refuse_at_first)
+    with replacing(tmp_path / "out") as file:
+        file.write(b"new")
+    assert (refusals, (tmp_path / "out").read_text()) == ([], "new")
