@@ -1,4 +1,4 @@
-"""`nearword map`."""
+"""The `nearword map` commands."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -12,7 +12,7 @@ from nearword.commands.words import Limit, VectorFile, open_vectors
 from nearword.errors import UsageError
 
 if TYPE_CHECKING:
-    from nearword.explore.scene import Map
+    from nearword.explore.outputs import Map
 
 app = Typer(no_args_is_help=True, help="Draw words, documents, vectors, a graph or rated items.")
 
@@ -162,7 +162,7 @@ def ratings(
 
 
 def _check(outputs: list[Path], *inputs: Path | None) -> None:
-    from nearword.explore.scene import check_format
+    from nearword.explore.outputs import check_format
 
     for output in outputs:
         check_format(output)

@@ -25,7 +25,10 @@ class Colouring(NamedTuple):
 
 
 def colouring(groups: list[str] | None, size: int) -> Colouring:
-    """A colour a group. Of too many, numbers fall into ranges; else the largest groups get one."""
+    """A colour for each group.
+
+    If there are too many, numbers are binned by quantile; of other groups, the smallest are grey.
+    """
     if groups is None:
         return Colouring([], [_DISTINCT[0]], [0] * size)
     counts = Counter(filter(None, groups))
@@ -47,7 +50,7 @@ def colouring(groups: list[str] | None, size: int) -> Colouring:
 
 
 def _ranges(ascending: list[str]) -> list[list[str]]:
-    """Runs of about equal length, which part no equal values."""
+    """Quantile bins of sorted numbers. Equal values stay in one bin."""
     values = np.array(ascending, float)
     cuts = np.searchsorted(values, values[len(values) * np.arange(len(_RISING)) // len(_RISING)])
     return [ascending[a:b] for a, b in pairwise(np.unique([*cuts, len(values)]))]

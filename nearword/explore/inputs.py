@@ -86,11 +86,11 @@ def read_ratings(path: str | Path) -> Ratings:
     from_end = np.unique((users * len(names) + items)[::-1], return_index=True)[1]
     if repeats := len(values) - len(from_end):
         log.warning(f"{place(path)}: {repeats:,} ratings are given again later; the last counts.")
-    return Ratings(users, items, values, names).part(np.sort(len(values) - 1 - from_end))
+    return Ratings(users, items, values, names).subset(np.sort(len(values) - 1 - from_end))
 
 
 def read_groups(path: str | Path) -> dict[str, str]:
-    """Two columns: a point's label, and its group."""
+    """The group of each label, from a table with those two columns."""
     points = ("id", "name", "word", "node", *_ITEMS)
     rows = read_cells(path)
     table = Table.of(path, rows, (*points, *_GROUPS))
@@ -131,7 +131,7 @@ def _table_points(path: str | Path, colour_by: str | None) -> Points:
 
 
 def _is_pandas_header(cells: list[str]) -> bool:
-    """Columns that were never named are saved as 0, 1, 2..."""
+    """Whether a row is 0, 1, 2..., as pandas saves columns that were never named."""
     numbers = cells if cells[0] == "0" else cells[1:]
     return len(numbers) > 2 and numbers == [str(at) for at in range(len(numbers))]
 
@@ -160,7 +160,7 @@ def _columns(table: Table, *names: tuple[str, ...]) -> list[int]:
 
 
 def _numbered(names: Iterable[str]) -> tuple[list[str], Ints]:
-    """The distinct names, and each name's place among them."""
-    places: dict[str, int] = {}
-    numbers = np.array([places.setdefault(name, len(places)) for name in names], np.int64)
-    return list(places), numbers
+    """The distinct names, and each name's ordinal among them."""
+    ordinals: dict[str, int] = {}
+    numbers = np.array([ordinals.setdefault(name, len(ordinals)) for name in names], np.int64)
+    return list(ordinals), numbers

@@ -1,4 +1,4 @@
-"""Making maps."""
+"""Two-dimensional maps of words, documents, vectors, graphs and rated items."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -12,8 +12,8 @@ from nearword.arrays import Array, unit
 from nearword.embeddings.vectors import WordVectors
 from nearword.errors import InputError, UsageError
 from nearword.explore.inputs import Graph
+from nearword.explore.outputs import Map
 from nearword.explore.ratings import Ratings, factorise
-from nearword.explore.scene import Map
 from nearword.explore.tsne import neighbour_probabilities, tsne
 from nearword.progress import log
 from nearword.text.analysis.languages import guess_language, stop_words
@@ -39,8 +39,8 @@ class Layout:
         if self.perplexity is not None and not 1 <= self.perplexity <= 1000:
             raise UsageError(f"--perplexity must be from 1 to 1000, not {self.perplexity}")
 
-    def place(self, vectors: Array) -> Array:
-        """A point for each vector."""
+    def project(self, vectors: Array) -> Array:
+        """A point in the plane for each vector."""
         points = pca(vectors)
         if self.method == "pca" or len(vectors) < 4 or not points.any():
             return points
@@ -54,7 +54,7 @@ _DEFAULT = Layout()
 
 
 def pca(vectors: Array) -> Array:
-    """The two principal components."""
+    """The vectors, projected on their first two principal components."""
     centred = vectors - vectors.mean(axis=0, dtype=np.float64)
     if len(centred) < centred.shape[1]:
         axes = np.linalg.svd(centred, full_matrices=False)[2][:2].T
@@ -74,7 +74,7 @@ def map_vectors(
     if not (finite := np.isfinite(vectors).all(axis=1)).all():
         raise InputError(f"the vector of {labels[int(finite.argmin())]!r} holds NaN or infinity")
     groups = _groups_of(labels, groups)
-    points = layout.place(vectors)
+    points = layout.project(vectors)
     return Map(list(labels), points, groups, prominence=_typicality(vectors, points))
 
 

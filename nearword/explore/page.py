@@ -10,11 +10,11 @@ from string import Template
 import numpy as np
 
 from nearword.explore.colours import colouring
-from nearword.explore.scene import Map
+from nearword.explore.scene import Scene
 
 
-def to_html(scene: Map, title: str = "") -> str:
-    """The page. Its policy lets only its own script run, and the data is never markup."""
+def to_html(scene: Scene, title: str = "") -> str:
+    """A scene as a page. Its Content-Security-Policy lets only its own script run."""
     page, script = (
         files(__package__).joinpath(f"page.{kind}").read_text("utf-8") for kind in ("html", "js")
     )

@@ -15,8 +15,8 @@ from matplotlib.font_manager import FontProperties
 from matplotlib.lines import Line2D
 
 from nearword.explore.colours import Colouring, colouring
-from nearword.explore.room import Room
-from nearword.explore.scene import Map
+from nearword.explore.label_placement import LabelPlacer
+from nearword.explore.scene import Scene
 from nearword.progress import log
 
 _DPI = 150
@@ -33,8 +33,8 @@ _STYLE: Any = {
 }
 
 
-def draw(scene: Map, format: str, title: str = "", labels: int | None = None) -> bytes:
-    """The picture's file."""
+def draw(scene: Scene, format: str, title: str = "", labels: int | None = None) -> bytes:
+    """The bytes of a "png" or "svg" file that shows the scene, with at most so many `labels`."""
     file = io.BytesIO()
     with rc_context(_STYLE), warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
@@ -45,7 +45,7 @@ def draw(scene: Map, format: str, title: str = "", labels: int | None = None) ->
     return file.getvalue()
 
 
-def figure_of(scene: Map, title: str = "", labels: int | None = None) -> Figure:
+def figure_of(scene: Scene, title: str = "", labels: int | None = None) -> Figure:
     """The map as a matplotlib figure."""
     size = len(scene.labels)
     colours = colouring(scene.groups, size)
@@ -78,31 +78,32 @@ def _add_legend(figure: Figure, colours: Colouring, title: str) -> None:
     figure.legend(dots, names, loc="outside right upper", title=_shown(title) or None, **style)
 
 
-def _add_labels(axes: Axes, scene: Map, most: int, radius: float) -> None:
+def _add_labels(axes: Axes, scene: Scene, most: int, radius: float) -> None:
     canvas: Any = axes.figure.canvas
     measure = canvas.get_renderer().get_text_width_height_descent
     font, height = FontProperties(size=_FONT_POINTS), 1.15 * _FONT_POINTS * _DPI / 72
     dots, to_data = axes.transData.transform(scene.points), axes.transData.inverted().transform
     crowded = len(dots) > _SPARSE
-    room = Room(axes.bbox.get_points(), dots[:0] if crowded else dots, radius)
+    placer = LabelPlacer(axes.bbox.get_points(), dots[:0] if crowded else dots, radius)
     style: dict[str, Any] = {"ha": "center", "va": "center_baseline", "color": "#1c2128"}
     if crowded or scene.edges is not None:
         style["bbox"] = {"color": "white", "alpha": 0.8, "lw": 0, "pad": 0.5}
-    leaders = []
-    for row in scene.label_order()[: 100 * most].tolist():
+    leader_lines = []
+    for point in scene.label_order()[: 100 * most].tolist():
         if len(axes.texts) == most:
             break
-        text = _shown(scene.labels[row])
+        text = _shown(scene.labels[point])
         extent = np.array([measure(text, font, False)[0] + 4, height])
-        if text and (place := room.claim(dots[row], extent, crowded)):
-            x, y = to_data(place.centre)
+        if text and (placement := placer.place(dots[point], extent, crowded)):
+            x, y = to_data(placement.centre)
             axes.text(x, y, text, fontproperties=font, parse_math=False, **style)
-            if place.leader is not None:
-                leaders.append([scene.points[row], to_data(place.leader)])
-    axes.add_collection(LineCollection(leaders, colors="#59616b", lw=0.4, zorder=0), autolim=False)
+            if placement.leader_end is not None:
+                leader_lines.append([scene.points[point], to_data(placement.leader_end)])
+    lines = LineCollection(leader_lines, colors="#59616b", lw=0.4, zorder=0)
+    axes.add_collection(lines, autolim=False)
 
 
 def _shown(text: str, longest: int = _LONGEST_LABEL) -> str:
-    """One short line, with nothing that XML forbids."""
+    """`text` as one short line, with no character that XML forbids."""
     text = "".join(each for each in " ".join(text.split())[: longest + 1] if each.isprintable())
     return text if len(text) <= longest else text[: longest - 1].rstrip() + "…"

@@ -24,8 +24,8 @@ class Ratings(NamedTuple):
     values: Array
     names: list[str]
 
-    def part(self, chosen: Array) -> "Ratings":
-        """Some of the ratings."""
+    def subset(self, chosen: Array) -> "Ratings":
+        """The ratings that a mask or an array of indices selects."""
         return Ratings(self.users[chosen], self.items[chosen], self.values[chosen], self.names)
 
 
@@ -35,7 +35,7 @@ class Factorisation:
 
     item_vectors: Array
     error: float | None  # root mean square; None when there are too few ratings to hold any out
-    item_mean_error: float | None  # the same, for guessing each item's mean
+    item_mean_error: float | None  # the RMSE of guessing each item's mean
 
 
 def factorise(ratings: Ratings, rank: int = 10, seed: int = 1) -> Factorisation:
@@ -51,11 +51,11 @@ def factorise(ratings: Ratings, rank: int = 10, seed: int = 1) -> Factorisation:
     with task("Factorising"):
         if len(ratings.values) >= _FEWEST_TO_HOLD_OUT:
             tenth = np.random.default_rng(seed).permutation(len(ratings.values)) % 10
-            seen, choosing, testing = map(ratings.part, (tenth > 1, tenth == 1, tenth == 0))
-            models = {each: _Model(seen, shape, rank, each, seed) for each in _RIDGES}
-            ridge = min(models, key=lambda each: _error(models[each].predict(choosing), choosing))
-            error = _error(models[ridge].predict(testing), testing)
-            item_mean_error = _error(_item_means(seen)[testing.items], testing)
+            train, valid, test = map(ratings.subset, (tenth > 1, tenth == 1, tenth == 0))
+            models = {each: _Model(train, shape, rank, each, seed) for each in _RIDGES}
+            ridge = min(models, key=lambda each: _rmse(models[each].predict(valid), valid))
+            error = _rmse(models[ridge].predict(test), test)
+            item_mean_error = _rmse(_item_means(train)[test.items], test)
         model = _Model(ratings, shape, rank, ridge, seed)
     return Factorisation(model.items[:, :-1], error, item_mean_error)
 
@@ -67,9 +67,9 @@ class _Model:
         self, ratings: Ratings, shape: tuple[int, int], rank: int, ridge: float, seed: int
     ) -> None:
         self.mean, self.scale = ratings.values.mean(), ratings.values.std() or 1.0
-        places = ratings.users, ratings.items
-        values = sparse.csr_array(((ratings.values - self.mean) / self.scale, places), shape)
-        rated = sparse.csr_array((np.ones(len(ratings.values)), places), shape)
+        coordinates = ratings.users, ratings.items
+        values = sparse.csr_array(((ratings.values - self.mean) / self.scale, coordinates), shape)
+        rated = sparse.csr_array((np.ones(len(ratings.values)), coordinates), shape)
         self.items = np.random.default_rng(seed).normal(0, 0.3, (shape[1], rank + 1))
         self.items[:, -1] = 0
         for _ in range(_SWEEPS):
@@ -85,7 +85,7 @@ class _Model:
 def _best_rows(
     values: sparse.csr_array, rated: sparse.csr_array, others: Array, ridge: float
 ) -> Array:
-    """One side's ridge regressions, with the other side held still."""
+    """Half an ALS sweep: a ridge regression for each user or item, with the `others` fixed."""
     biases, inputs = others[:, -1:], np.column_stack([others[:, :-1], np.ones(len(others))])
     size = inputs.shape[1]
     grams = rated @ (inputs[:, :, None] * inputs[:, None, :]).reshape(len(inputs), -1)
@@ -100,5 +100,5 @@ def _item_means(ratings: Ratings) -> Array:
     return np.where(counts, sums / np.maximum(counts, 1), ratings.values.mean())
 
 
-def _error(guesses: Array, ratings: Ratings) -> float:
+def _rmse(guesses: Array, ratings: Ratings) -> float:
     return float(np.sqrt(np.mean((guesses - ratings.values) ** 2)))

@@ -25,14 +25,14 @@ def neighbour_probabilities(vectors: Array, perplexity: float) -> sparse.csr_arr
     distances /= np.maximum(distances.mean(axis=1, keepdims=True), 1e-30)
     log_precision = np.zeros((size, 1))
     for halving in range(24):  # bisection
-        chances = np.exp(-np.exp(log_precision) * distances)
-        sums = chances.sum(axis=1, keepdims=True)
-        chances /= sums
-        mean_distance = (chances * distances).sum(axis=1, keepdims=True)
+        probabilities = np.exp(-np.exp(log_precision) * distances)
+        sums = probabilities.sum(axis=1, keepdims=True)
+        probabilities /= sums
+        mean_distance = (probabilities * distances).sum(axis=1, keepdims=True)
         entropy = np.log(sums) + np.exp(log_precision) * mean_distance
         log_precision += np.sign(entropy - math.log(perplexity)) * 10 / 2**halving
     return sparse.csr_array(
-        (chances.ravel(), neighbours.ravel(), k * np.arange(size + 1)), (size, size)
+        (probabilities.ravel(), neighbours.ravel(), k * np.arange(size + 1)), (size, size)
     )
 
 
@@ -45,7 +45,7 @@ def tsne(affinities: sparse.csr_array, start: Array) -> Floats:
     conditional = sparse.diags_array(1 / np.maximum(affinities.sum(axis=1), 1e-300)) @ affinities
     joint = sparse.csr_array(conditional + conditional.T)
     edges = joint.indptr.astype(np.int64), joint.indices.astype(np.uint32)
-    chances = (joint.data / joint.data.sum()).astype(np.float32)
+    probabilities = (joint.data / joint.data.sum()).astype(np.float32)
     points = np.ascontiguousarray(start.T * (1e-4 / start.std()), np.float32)
     velocity, gains, pull = np.zeros_like(points), np.ones_like(points), np.empty_like(points)
     repulsion = exact_repulsion if size <= EXACT_POINTS else grid_repulsion
@@ -53,7 +53,7 @@ def tsne(affinities: sparse.csr_array, start: Array) -> Floats:
     with task("Laying out the map", _STEPS) as advance:
         for step in range(_STEPS):
             exaggeration, momentum = (early, 0.5) if step < _EARLY_STEPS else (1, 0.8)
-            _attract(points, *edges, chances, pull)
+            _attract(points, *edges, probabilities, pull)
             gradient = exaggeration * pull - repulsion(points) + _GRAVITY / size**2 * points
             gains = np.maximum(np.where(gradient * velocity < 0, gains + 0.2, gains * 0.8), 0.01)
             velocity = momentum * velocity - size / 12 * gains * gradient
@@ -72,14 +72,14 @@ def exact_repulsion(points: Floats) -> Floats:
 
 
 def grid_repulsion(points: Floats) -> Floats:
-    """Nearly the same in linear time: spread the points on a grid, convolve, and read it back."""
+    """Approximate `exact_repulsion` in linear time: interpolate on a grid and convolve by FFT."""
     low, extent = points.min(axis=1, keepdims=True), float(np.ptp(points, axis=1).max())
     nodes = fft.next_fast_len(int(np.clip(extent / _GRID_SPACING, 64, _MOST_GRID_NODES)), real=True)
     spacing = max(extent, 1e-12) / (nodes - 2)
     (x_rest, y_rest), (x, y) = np.modf((points - low) / spacing)
     corners = (x * nodes + y).astype(np.intp) + np.array([[0], [1], [nodes], [nodes + 1]])
-    shares = np.stack([a * b for a in (1 - x_rest, x_rest) for b in (1 - y_rest, y_rest)])
-    density = np.bincount(corners.ravel(), shares.ravel(), nodes**2).astype(np.float32)
+    bilinear = np.stack([a * b for a in (1 - x_rest, x_rest) for b in (1 - y_rest, y_rest)])
+    density = np.bincount(corners.ravel(), bilinear.ravel(), nodes**2).astype(np.float32)
     shape = 2 * nodes, 2 * nodes  # twice the grid, so that nothing wraps around
     spectrum = fft.rfft2(density.reshape(nodes, nodes), shape)
     frequencies = np.fft.fftfreq(2 * nodes).astype(np.float32)
@@ -91,7 +91,7 @@ def grid_repulsion(points: Floats) -> Floats:
 
     def at_points(kernel_spectrum: Array) -> Array:
         field = fft.irfft2(spectrum * kernel_spectrum[:, : nodes + 1], shape)[:nodes, :nodes]
-        return np.asarray((field.ravel()[corners] * shares).sum(axis=0))
+        return np.asarray((field.ravel()[corners] * bilinear).sum(axis=0))
 
     total = at_points(fft.rfft2(closeness)).sum() - points.shape[1]
     return np.asarray(np.stack([at_points(along.T), at_points(along)]) / total, np.float32)
@@ -115,19 +115,21 @@ def _nearest(vectors: Array, k: int) -> tuple[Array, Array]:
 
 
 @kernel
-def _attract(points: Floats, offsets: Array, others: Array, chances: Floats, pull: Floats) -> None:
+def _attract(
+    points: Floats, offsets: Array, others: Array, probabilities: Floats, pull: Floats
+) -> None:
     for i in range(points.shape[1]):
         x = y = np.float32(0)
         for edge in range(np.uint64(offsets[i]), np.uint64(offsets[i + 1])):
             dx, dy = points[0, i] - points[0, others[edge]], points[1, i] - points[1, others[edge]]
-            strength = chances[edge] / (np.float32(1) + dx * dx + dy * dy)
+            strength = probabilities[edge] / (np.float32(1) + dx * dx + dy * dy)
             x, y = x + strength * dx, y + strength * dy
         pull[0, i], pull[1, i] = x, y
 
 
 @kernel
 def _repel(points: Floats, first: int, end: int, push: Floats) -> float:
-    """Returns these points' share of Z."""
+    """Write the repulsion on points `first` to `end`; return their terms of the normaliser Z."""
     xs, ys, total = points[0], points[1], 0.0
     for i in range(first, end):
         x = y = near = np.float32(0)

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from playwright.sync_api import Error, expect, sync_playwright
 
+from nearword.explore.outputs import Map
 from nearword.explore.picture import figure_of
-from nearword.explore.scene import Map
 
 HOSTILE = ["</script><img src=x onerror=alert(1)>", "=cmd()", "$\\frac{$ & \x1b[2J", "_猫"]
 

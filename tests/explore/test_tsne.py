@@ -38,9 +38,9 @@ def test_repulsion_follows_the_formula(repulsion, tolerance, spread):
 def test_neighbours_are_kept_as_well_as_by_scikit_learn(digits, monkeypatch):
     with threadpool_limits(1):  # its threads crawl on a busy machine
         theirs = trustworthiness(digits, TSNE(random_state=0, max_iter=500).fit_transform(digits))
-    assert trustworthiness(digits, Layout().place(digits)) > theirs - 0.005
+    assert trustworthiness(digits, Layout().project(digits)) > theirs - 0.005
     monkeypatch.setattr(tsne, "EXACT_POINTS", 0)
-    assert trustworthiness(digits, Layout().place(digits)) > theirs - 0.005
+    assert trustworthiness(digits, Layout().project(digits)) > theirs - 0.005
 
 
 @pytest.mark.parametrize("rows", [20, 400])
@@ -62,6 +62,6 @@ def test_pca_equals_scikit_learns(digits, rows):
     ],
 )
 def test_degenerate_vectors_get_finite_points(method, vectors):
-    points = Layout(method).place(vectors)
+    points = Layout(method).project(vectors)
     assert points.shape == (len(vectors), 2)
     assert np.isfinite(points).all()
