@@ -16,8 +16,8 @@ from nearword.text.sources.records import (
     ReadOptions,
     checked_id,
     cleaned,
+    field_mapping,
     field_name,
-    layout_of,
     make_document,
     no_such_field,
     plain,
@@ -54,10 +54,10 @@ def to_document(
         if isinstance(record, str):
             record, options = {"text": record}, _DEFAULTS
         record = cleaned(_as_mapping(record))
-        layout = layout_of(tuple(record), options.id_field, tuple(options.text_fields))
-        if layout.absent and layout.absent == set(options.text_fields):
-            raise Unreadable(no_such_field(layout.absent, record, "text_fields"))
-        return make_document(record, layout, str(position), "", position)
+        mapping = field_mapping(tuple(record), options.id_field, tuple(options.text_fields))
+        if mapping.absent and mapping.absent == set(options.text_fields):
+            raise Unreadable(no_such_field(mapping.absent, record, "text_fields"))
+        return make_document(record, mapping, str(position), "", position)
     except Unreadable as error:
         raise InputError(f"record {position}: {error}") from error
 
@@ -70,8 +70,8 @@ def _checked(document: Document, position: int) -> Document:
     if KIND_KEY in fields and (document.kind != "record" or plain(fields[KIND_KEY]) in SPLIT_KINDS):
         fields[unused_name(f"original{KIND_KEY}", fields)] = fields.pop(KIND_KEY)
     record = cleaned(msgspec.structs.replace(document, fields=fields).exported())
-    layout = layout_of(tuple(record), None, ())
-    return make_document(record, layout, "", plain(document.source), document.line or position)
+    mapping = field_mapping(tuple(record), None, ())
+    return make_document(record, mapping, "", plain(document.source), document.line or position)
 
 
 def _documents(
@@ -89,14 +89,14 @@ def _documents(
             if type(record) is not dict:
                 record = _as_mapping(record)
             keys = tuple(record)
-            layout = layout_of(keys, id_field, text_fields)
-            default_id = "" if layout.id is not None else checked_id(f"{file.name}:{number}")
-            document = make_document(record, layout, default_id, file.path, line)
+            mapping = field_mapping(keys, id_field, text_fields)
+            default_id = "" if mapping.id is not None else checked_id(f"{file.name}:{number}")
+            document = make_document(record, mapping, default_id, file.path, line)
         except Unreadable as error:
             error.line = line
             raise
         if never_seen:
-            never_seen &= layout.absent
+            never_seen &= mapping.absent
         yield document
     if keys and never_seen:
         raise Unreadable(no_such_field(never_seen, keys, "--text-field"))
@@ -112,6 +112,6 @@ def _as_mapping(record: object) -> Mapping[Any, Any]:
         return {"text": record}
     if not isinstance(record, Mapping):
         raise Unreadable(
-            f"{record!r:.40} is not a record. Give an object with a text, or a string."
+            f"{plain(record)!r:.40} is not a record. Give an object with a text, or a string."
         )
     return record

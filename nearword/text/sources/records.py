@@ -5,6 +5,7 @@ import decimal
 import enum
 import math
 import re
+import sys
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
@@ -24,6 +25,10 @@ TOO_DEEP = f"the record is nested deeper than the limit of {limits.JSON_DEPTH} l
 # Types for which numpy's `tolist` gives a bare count, or no Python value.
 _NUMPY_TYPES = {"datetime64[ns]": "datetime64[us]", "timedelta64[ns]": str, "float128": float}
 _MOST_DIGITS = 400  # to write out for a decimal, whose exponent may be in the millions
+# Python and msgspec write and parse no more digits than this, and msgspec counts a minus as one.
+_INTEGER_DIGITS = sys.int_info.default_max_str_digits
+_INTEGERS = range(1 - 10 ** (_INTEGER_DIGITS - 1), 10**_INTEGER_DIGITS)
+_TOO_LONG = f"an integer is over the limit of {_INTEGER_DIGITS:,} characters. Give it as a string."
 _CONTROL = re.compile("[\0-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 
 
@@ -50,8 +55,8 @@ class WrittenFloat(float):
         return self.spelling
 
 
-class Layout(NamedTuple):
-    """The part that each key of a record plays."""
+class FieldMapping(NamedTuple):
+    """Which keys of a record give a document its id, title, text and fields."""
 
     id: str | None
     title: str | None
@@ -62,8 +67,10 @@ class Layout(NamedTuple):
 
 
 @lru_cache(maxsize=256)
-def layout_of(keys: tuple[str, ...], id_field: str | None, text_fields: tuple[str, ...]) -> Layout:
-    """The layout of the records that have these keys."""
+def field_mapping(
+    keys: tuple[str, ...], id_field: str | None, text_fields: tuple[str, ...]
+) -> FieldMapping:
+    """The field mapping for records that have these keys, under these options."""
     id_key = _find(keys, (id_field,) if id_field else ID_KEYS)
     if id_field and id_key is None:
         raise Unreadable(no_such_field([id_field], keys, "--id-field"))
@@ -74,7 +81,7 @@ def layout_of(keys: tuple[str, ...], id_field: str | None, text_fields: tuple[st
     # Keys that are joined into one text stay fields too, as the text cannot be taken apart.
     used = {id_key, title, *(key for key in text if len(found) == 1 or key == "text")}
     fields = {key: field_name(key, keys) for key in keys if key not in used}
-    return Layout(id_key, title, text, fields, bool(text or text_fields), absent)
+    return FieldMapping(id_key, title, text, fields, bool(text or text_fields), absent)
 
 
 def field_name(key: str, keys: Collection[str]) -> str:
@@ -83,10 +90,10 @@ def field_name(key: str, keys: Collection[str]) -> str:
 
 
 def make_document(
-    record: Mapping[str, Any], layout: Layout, default_id: str, source: str, line: int
+    record: Mapping[str, Any], mapping: FieldMapping, default_id: str, source: str, line: int
 ) -> Document:
     """The document of a record whose keys and top-level strings are as `cleaned` leaves them."""
-    id_key, title_key, text_keys, names, text_is_named, _ = layout
+    id_key, title_key, text_keys, names, text_is_named, _ = mapping
     fields: dict[str, Any] = {}
     if names:
         fields = {name: plain(record[key], 2) for key, name in names.items()}
@@ -114,7 +121,7 @@ def cleaned(record: Mapping[Any, Any]) -> dict[str, Any]:
 
 
 def checked_id(value: object) -> str:
-    """`value` as an id."""
+    """`value` as a document id: a string that is not blank and has no control character."""
     if type(value) is str and value.isprintable() and value.strip():
         return value
     if isinstance(value, decimal.Decimal) and value.is_finite():
@@ -131,7 +138,7 @@ def checked_id(value: object) -> str:
 
 
 def plain(value: Any, depth: int = 1) -> Any:
-    """`value` in the types that JSON has."""
+    """`value` converted, at every depth, to the types that JSON has."""
     if type(value) is str:
         return _valid(value)
     match value:
@@ -141,6 +148,8 @@ def plain(value: Any, depth: int = 1) -> Any:
             return float(value) if math.isfinite(value) else None
         case enum.Enum():
             return plain(value.value, depth)
+        case int() if not _INTEGERS.start <= value < _INTEGERS.stop:
+            raise Unreadable(_TOO_LONG)
         case int():
             return int(value)
         case decimal.Decimal():

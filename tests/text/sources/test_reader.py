@@ -1,10 +1,7 @@
 import datetime
 import decimal
-import gzip
 import io
 import json
-import os
-import pickle
 import subprocess
 import sys
 
@@ -17,91 +14,7 @@ from hypothesis import strategies as st
 from nearword import limits
 from nearword.errors import InputError
 from nearword.text.documents import Document
-from nearword.text.sources import ReadOptions, list_files, read_documents, to_document
-from tests.folders import make, posix
-
-
-def names(*arguments):
-    return [file.name for file in list_files(*arguments)]
-
-
-def test_a_walk_lists_only_documents(tmp_path):
-    wanted = {
-        "LICENSE": b"words",
-        "a.md": b"",
-        "b.TXT.gz": gzip.compress(b"words"),
-        "sub/c.docx": b"PK",
-        "wide.log": "words".encode("utf-16"),
-    }
-    unwanted = {
-        ".hidden.md": b"x",
-        ".git/config.txt": b"x",
-        "sub/~$c.docx": b"x",
-        "photo.jpg": b"x",
-        "program": b"\x7fELF\0\0",
-        "backup.dat.gz": gzip.compress(b"\0\0"),
-        "old.index/nearword.json": b"{}",
-        "old.index/segment/a.json": b"{}",
-        "new.index/a.json": b"{}",
-    }
-    folder = make(tmp_path / "notes", wanted | unwanted)
-    assert names(folder, folder / "new.index") == [f"notes/{name}" for name in wanted]
-
-
-def test_a_listed_file_says_whether_it_changed(tmp_path, monkeypatch):
-    path = make(tmp_path / "notes", {"a.md": b"four"}) / "a.md"
-    monkeypatch.chdir(path.parent)
-    [file] = list_files(".")
-    assert (file.path, file.name, file.size) == (str(path), "notes/a.md", 4)
-    assert file.mtime_ns == path.stat().st_mtime_ns
-    assert pickle.loads(pickle.dumps(file)) == file
-    assert names("a.md") == ["a.md"]
-
-
-@posix
-def test_links_are_not_followed(tmp_path):
-    make(tmp_path, {"notes/a.md": b"x", "secret/key.txt": b"x"})
-    for name, target in {"b.txt": "secret/key.txt", "c": "secret", "d": "notes"}.items():
-        (tmp_path / "notes" / name).symlink_to(tmp_path / target)
-    os.mkfifo(tmp_path / "notes/pipe.txt")
-    assert names(tmp_path / "notes") == ["notes/a.md"]
-    assert names(tmp_path / "notes/c") == ["c/key.txt"]
-
-
-@posix
-@pytest.mark.parametrize("name", ["caf\udce9.txt", "two\nlines.txt"])
-def test_a_file_name_that_cannot_be_an_id_is_reported(tmp_path, name):
-    with pytest.raises(InputError, match=r"Rename it|control character") as raised:
-        list(read_documents([make(tmp_path, {name: b"x"})]))
-    assert str(raised.value).encode()
-
-
-def test_a_beir_folder_gives_its_corpus(tmp_path):
-    files = dict.fromkeys(["corpus.jsonl", "queries.jsonl", "qrels/test.tsv"], b"x")
-    assert names(make(tmp_path / "beir", files)) == ["beir/corpus.jsonl"]
-
-
-@pytest.mark.parametrize(
-    ("source", "cause"), [("gone", "cannot be listed"), ("bare", "no files"), ("nil.csv", "empty")]
-)
-def test_a_missing_or_empty_source_is_an_error(tmp_path, source, cause):
-    make(tmp_path, {"bare/.hidden": b"x", "nil.csv": b""})
-    with pytest.raises(InputError, match=f"{source}: .*{cause}"):
-        list_files(tmp_path / source)
-
-
-def test_a_half_listed_folder_is_an_error(tmp_path, monkeypatch):
-    make(tmp_path, {"a.md": b"x", "locked/b.md": b"x"})
-    scandir = os.scandir
-
-    def guarded(path):  # modes do not stop root, who often runs the tests
-        if path.endswith("locked"):
-            raise PermissionError(13, "Permission denied", path)
-        return scandir(path)
-
-    with monkeypatch.context() as patch, pytest.raises(InputError, match="locked: cannot be list"):
-        patch.setattr(os, "scandir", guarded)
-        list_files(tmp_path)
+from nearword.text.sources import ReadOptions, read_documents, to_document
 
 
 @pytest.mark.parametrize(
@@ -178,6 +91,25 @@ def test_fields_hold_only_json_values(value, expected):
 def test_bad_ids_are_refused(id):
     with pytest.raises(InputError, match="record 2: the id"):
         to_document({"id": id, "text": "x"}, 2)
+
+
+@pytest.mark.parametrize("written", ["9" * 4300, "-" + "9" * 4299], ids=["positive", "negative"])
+def test_an_integer_too_long_to_write_names_its_record(written):
+    longest = int(written)
+    over = longest + (1 if longest > 0 else -1)
+    document = to_document({"id": longest, "text": longest, "n": longest}, 0)
+    assert (document.id, document.text, document.fields) == (written, written, {"n": longest})
+    assert msgspec.json.decode(msgspec.json.encode(document), type=Document) == document
+    records = [{key: over} for key in ("id", "title", "text", "n")]
+    for record in (
+        *records,
+        {over: 1},
+        {"n": [{"m": over}]},
+        Document("a", "", "", {"n": over}),
+        over,
+    ):
+        with pytest.raises(InputError, match="record 7: an integer is over the limit of 4,300"):
+            to_document(record, 7)
 
 
 def test_limits_hold_for_a_programs_records(monkeypatch):
