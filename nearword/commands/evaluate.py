@@ -1,4 +1,4 @@
-"""`run`, `eval`, `compare` and `tune`."""
+"""The evaluation commands: `nearword run`, `eval`, `compare` and `tune`."""
 
 import sys
 from enum import StrEnum

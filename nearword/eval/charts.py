@@ -22,8 +22,8 @@ class _Frame:
         return round(_LEFT + value * (_WIDTH - _LEFT - _RIGHT), 2)
 
     def y(self, value: float) -> float:
-        share = (self.high - value) / (self.high - self.low)
-        return round(_TOP + share * (self.height - _TOP - _BOTTOM), 2)
+        fraction = (self.high - value) / (self.high - self.low)
+        return round(_TOP + fraction * (self.height - _TOP - _BOTTOM), 2)
 
     def svg(self, marks: list[str], ticks: list[float], x_label: str, y_label: str) -> str:
         grid = (

@@ -20,7 +20,7 @@ _TIE = 1e-12  # a smaller difference is rounding
 
 @dataclass(frozen=True)
 class System:
-    """A row of a comparison."""
+    """A run or a ranker under comparison, with its evaluation."""
 
     name: str
     evaluation: Evaluation
@@ -50,7 +50,7 @@ class WeightCurve:
 
 @dataclass(frozen=True)
 class Significance:
-    """When a difference counts."""
+    """The paired test, and the level, at which a difference is significant."""
 
     test: Test = "t"
     alpha: float = 0.05

@@ -49,7 +49,7 @@ class Evaluation:
 
 
 class Assessor:
-    """The judgments of the topics that a run or a topics file has, under either side's ids."""
+    """Grades rankings against qrels, whose topics it matches to those of a run or topics file."""
 
     def __init__(self, qrels: Qrels | str | Path, topics: Collection[str], source: str) -> None:
         qrels = checked_qrels(qrels) if isinstance(qrels, Mapping) else read_qrels(qrels)
@@ -81,7 +81,7 @@ class Assessor:
         return list(dict.fromkeys(id for id, grade in judged if grade))
 
     def evaluation(self, judged: Mapping[str, JudgedRanking], measures: Measures) -> Evaluation:
-        """These rankings, and an empty one for each judged topic that has none."""
+        """The evaluation of these rankings. A judged topic that has none gets an empty one."""
         rankings = {topic: judged.get(topic) or self.judge(topic, {}) for topic in self._grades}
         return Evaluation(rankings, parse_measures(measures))
 

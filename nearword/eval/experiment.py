@@ -1,4 +1,4 @@
-"""Putting topics to an index: for a run, to compare rankers, or to tune one."""
+"""Running topics against an index: to make a run, to compare rankers, or to tune one."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
@@ -162,7 +162,7 @@ class Experiment:
         cutoff: int | None,
         keep: Callable[[JudgedRanking], Kept],
     ) -> dict[str, list[Kept]]:
-        """What to keep of each judged topic's ranking under each ranker."""
+        """Run every ranker on every judged topic, and give `keep` of each judged ranking."""
         assessor, depth = self._assessor, min(self._k, cutoff or self._k)
         kept: dict[str, dict[int, Kept]] = {topic: {} for topic in assessor.topics}
 
@@ -177,10 +177,10 @@ class Experiment:
                 asked = (assessor.asked_as.get(topic) for topic in topics)
                 texts = ["" if each is None else self._queries[each] for each in asked]
                 found = _search(index, texts, rankers, depth + self._skip_own_id, self._threads)
-                for at, place, ids in found:
-                    kept[topics[at]][place] = judge(topics[at], ids)
+                for query, system, ids in found:
+                    kept[topics[query]][system] = judge(topics[query], ids)
                     advance(1)
-        return {topic: [own[place] for place in sorted(own)] for topic, own in kept.items()}
+        return {topic: [own[system] for system in sorted(own)] for topic, own in kept.items()}
 
     def _ready_rankers(self, index: "Index", prefix: str) -> list[str]:
         from nearword.store.derived.base import NotPreparedError
@@ -215,7 +215,7 @@ class Experiment:
             yield WeightCurve(prefix + name, dict(zip(by_weight, means, strict=True)))
 
     def _check_documents(self, index: "Index", name: str) -> None:
-        """Relevant documents that the index lacks lower every figure, so name them."""
+        """Report relevant documents that the index lacks, as they lower every figure."""
         relevant = self._assessor.relevant_documents()
         sample = relevant[:: 1 + len(relevant) // _MOST_CHECKED]
         absent = [id for id in sample if id not in index and unquote(id) not in index]
@@ -227,28 +227,29 @@ class Experiment:
                 f"like {own}. Name the index of this collection, or build it with --id-field."
             )
         if absent:
-            share = len(absent) / len(sample)
-            log.warning(f"{where} lacks {share:.1%} of the relevant documents: {some(absent[:3])}")
+            rate = len(absent) / len(sample)
+            log.warning(f"{where} lacks {rate:.1%} of the relevant documents: {some(absent[:3])}")
 
 
 def _search(
     index: "Index", texts: list[str], rankers: "Sequence[Ranker]", k: int, threads: int | None
 ) -> Iterator[tuple[int, int, list[str]]]:
-    """The place of each text and of each ranker, with its hits' ids, in the quickest order."""
+    """Each query's number, each ranker's number and their hits' ids, in the quickest order."""
     from nearword.core.threads import blocks, map_threads, thread_count
     from nearword.retrieval.ranker import Batched
 
-    sharing = {}  # rankers that may have parts in common, by place
-    for place, ranker in enumerate(rankers):
+    unbatched = {}  # searched together, so that a part that they have in common is scored once
+    for system, ranker in enumerate(rankers):
         if isinstance(ranker, Batched):
             found = index.search_many(texts, k, ranker, threads=threads)
-            yield from ((at, place, hits.ids) for at, hits in enumerate(found))
+            yield from ((at, system, hits.ids) for at, hits in enumerate(found))
         else:
-            sharing[place] = ranker
-    search = partial(index.search_each, rankers=list(sharing.values()), k=k)
-    for block in blocks(len(texts) if sharing else 0, 8 * thread_count(threads)):
+            unbatched[system] = ranker
+    search = partial(index.search_each, rankers=list(unbatched.values()), k=k)
+    for block in blocks(len(texts) if unbatched else 0, 8 * thread_count(threads)):
         for at, each in enumerate(map_threads(search, texts[block], threads), block.start):
-            yield from ((at, place, hits.ids) for place, hits in zip(sharing, each, strict=True))
+            for system, hits in zip(unbatched, each, strict=True):
+                yield at, system, hits.ids
 
 
 def _queries(topics: Topics | str | Path) -> Topics:

@@ -12,9 +12,9 @@ from nearword.progress import log
 Value = TypeVar("Value")
 
 _SPACE = re.compile(r"\s")
-# Files do not belong together when each side has this many strays, and this share of them.
+# A stray is a topic that only one file has. With this many on each side, the files do not match.
 _MANY_STRAYS = 10
-_STRAY_SHARE = 0.25
+_STRAY_FRACTION = 0.25
 
 
 def trec_id(text: str) -> str:
@@ -28,7 +28,7 @@ def trec_topic(text: str) -> str:
 
 
 def trec_ids(ids: Collection[str]) -> Collection[str]:
-    """`trec_id` of each. Usually that changes none, and `ids` itself comes back."""
+    """The `trec_id` of each id. Usually that changes none, and `ids` itself comes back."""
     joined = "".join(ids)
     return ids if joined.split(maxsplit=1) == [joined] else [trec_id(text) for text in ids]
 
@@ -94,7 +94,7 @@ def some(ids: Collection[str], most: int = 5) -> str:
 
 
 def _many(strays: Collection[str], side: Collection[str]) -> bool:
-    return len(strays) >= max(_MANY_STRAYS, _STRAY_SHARE * len(side))
+    return len(strays) >= max(_MANY_STRAYS, _STRAY_FRACTION * len(side))
 
 
 def _by_bare_id(topics: list[str]) -> dict[str, str]:

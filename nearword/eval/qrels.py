@@ -10,12 +10,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from nearword.errors import InputError
-from nearword.eval.columns import TOPIC_ID_NAMES, column, split_header, table_rows
+from nearword.eval.delimited import TOPIC_ID_NAMES, table_rows
 from nearword.eval.ids import by_id
 from nearword.progress import log
 from nearword.text.sources.base import Unreadable, naming
 from nearword.text.sources.files import place, read_text
-from nearword.text.sources.tables import Row
+from nearword.text.sources.headers import Row, columns_named, split_header, trimmed_width
 
 Qrels = Mapping[str, Mapping[str, int]]
 
@@ -33,7 +33,9 @@ _SPACED_LINE = re.compile(
 _CRANFIELD_GRADES = {1: 4, 2: 3, 3: 2, 4: 1, 5: 0, -1: 0}
 
 
-class _Layout(NamedTuple):
+class _Columns(NamedTuple):
+    """How many columns a file of judgments has, and which holds what."""
+
     width: int
     topic: int
     document: int
@@ -51,13 +53,13 @@ def read_qrels(
     if Path(path).is_dir():
         path = _beir_judgments(Path(path), split)
     with naming(path):
-        header, rows = split_header(_rows(read_text(path), path), _TOPIC_NAMES, _DOCUMENT_NAMES)
+        header, rows = split_header(_rows(read_text(path), path), _is_header)
         if not (first := next(rows, None)):
             raise Unreadable("there are no judgments in it. Name another file.")
-        layout = _layout(header, first)
-        qrels = _judgments(chain([first], rows), layout)
+        columns = _find_columns(header, first)
+        qrels = _judgments(chain([first], rows), columns)
     grades = {grade for judged in qrels.values() for grade in judged.values()}
-    if cranfield_codes is None and not header and layout.width == 3:
+    if cranfield_codes is None and not header and columns.width == 3:
         cranfield_codes = {-1, 4} <= grades <= _CRANFIELD_GRADES.keys()
         if cranfield_codes:
             log.info(
@@ -78,7 +80,7 @@ def read_qrels(
 
 
 def checked_qrels(qrels: Qrels) -> Qrels:
-    """A program's judgments, as a file would give them."""
+    """Judgments passed as a mapping, with string ids and integer grades as from a file."""
     wanted = "each topic's judgments as a mapping from id to a whole number"
     return {str(topic): by_id(grades, _grade, wanted) for topic, grades in qrels.items()}
 
@@ -113,31 +115,35 @@ def _rows(text: str, path: str | Path) -> Iterator[Row]:
     return spaced if mostly_spaced else table_rows(text, path)
 
 
-def _layout(header: list[str], first: Row) -> _Layout:
+def _is_header(cells: list[str]) -> bool:
+    return all(columns_named(cells, names) for names in (_TOPIC_NAMES, _DOCUMENT_NAMES))
+
+
+def _find_columns(header: list[str], first: Row) -> _Columns:
+    """The columns by their names, or with no header, by the width of the first row."""
     line, cells = first
-    # Spreadsheets leave empty columns on the right.
-    width = max(position for position, cell in enumerate(header or cells, 1) if cell)
-    topic, document = column(header, _TOPIC_NAMES), column(header, _DOCUMENT_NAMES)
-    if topic is not None and document is not None:
-        grade = column(header, _GRADE_NAMES)
+    width = trimmed_width(header or cells)
+    if header:
+        topic, document = (columns_named(header, n)[0] for n in (_TOPIC_NAMES, _DOCUMENT_NAMES))
+        grade = next(iter(columns_named(header, _GRADE_NAMES)), None)
         if grade is None and width > 2:
             raise Unreadable("no column of the header is called score or relevance. Rename one.")
-        return _Layout(width, topic, document, grade)
+        return _Columns(width, topic, document, grade)
     if width == 6 and cells[1] == "Q0":
         raise Unreadable("this looks like a run. Name the judgments before the runs.", line)
     if width == 2 and " " in cells[1]:
         raise Unreadable("this looks like topics. If it is judgments, add the grades.", line)
-    if column(cells, _TOPIC_NAMES) is not None:
+    if columns_named(cells, _TOPIC_NAMES):
         raise Unreadable(
             "the header has no corpus-id or docid. Add that column, or rename it.", line
         )
     if width not in _HEADERLESS:
         raise Unreadable("this is not a judgment. Write `topic 0 document grade`.", line)
-    return _Layout(width, *_HEADERLESS[width])
+    return _Columns(width, *_HEADERLESS[width])
 
 
-def _judgments(rows: Iterable[Row], layout: _Layout) -> dict[str, dict[str, int]]:
-    width, topic, document, grade = layout
+def _judgments(rows: Iterable[Row], columns: _Columns) -> dict[str, dict[str, int]]:
+    width, topic, document, grade = columns
     qrels: dict[str, dict[str, int]] = defaultdict(dict)
     for line, cells in rows:
         ragged = len(cells) != width and (len(cells) < width or any(cells[width:]))

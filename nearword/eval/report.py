@@ -8,7 +8,7 @@ from pathlib import Path
 from nearword.eval.charts import gain_chart, line_chart
 from nearword.eval.comparison import Comparison
 from nearword.eval.measures import RECALL_LEVELS
-from nearword.eval.tables import BETTER, WORSE, Table, index_options, tabulate
+from nearword.eval.tables import BETTER, WORSE, ResultsTable, index_options, tabulate
 from nearword.text.sources.files import replacing
 
 _HEAD = """<!doctype html>
@@ -28,7 +28,7 @@ def write_report(comparison: Comparison, path: str | Path) -> None:
 
 
 def to_html(comparison: Comparison) -> str:
-    """The page that `write_report` writes."""
+    """A comparison as a self-contained HTML page of tables and charts."""
     style = files(__package__).joinpath("report.css").read_text("utf-8")
     return "\n".join(
         [
@@ -43,7 +43,7 @@ def to_html(comparison: Comparison) -> str:
     )
 
 
-def _table(table: Table) -> Iterator[str]:
+def _table(table: ResultsTable) -> Iterator[str]:
     yield '<div class="table"><table>'
     yield f"<tr>{''.join(f'<th>{escape(name)}</th>' for name in table.header)}</tr>"
     for row in table.rows:
@@ -90,4 +90,4 @@ def _options(comparison: Comparison) -> Iterator[str]:
         keys = dict.fromkeys(key for own in options.values() for key in own)
         rows = [[key, *(str(own.get(key, "")) for own in options.values())] for key in keys]
         yield "<h2>Index options</h2>"
-        yield from _table(Table(["option", *options], rows, []))
+        yield from _table(ResultsTable(["option", *options], rows, []))

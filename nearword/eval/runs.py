@@ -45,7 +45,7 @@ def ranks_of(wanted: Iterable[str], scores: Scores) -> Iterator[tuple[int, str]]
 
 
 def checked_scores(given: Any, topic: str) -> Scores:
-    """A program's scores for a topic. NaN is refused, as it has no place in an order."""
+    """A program's scores for a topic. NaN is refused, as it cannot be ranked."""
     scores = by_id(given, float, "each topic's hits as a mapping from id to score")
     if any(map(math.isnan, scores.values())):
         raise InputError(f"topic {topic} has a score that is NaN. Give each hit a number.")

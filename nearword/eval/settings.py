@@ -1,4 +1,4 @@
-"""The variants of a ranker that are worth measuring."""
+"""The search space of tuning: a grid, or a random sample, of a ranker's settings."""
 
 import math
 import random
@@ -87,8 +87,8 @@ def _weightings(parts: int) -> list[tuple[float, ...]]:
         steps for steps in (_STEPS, 5) if math.comb(parts + steps - 1, steps) <= _MOST_WEIGHTINGS
     )
     steps = next(few, 2)
-    shares = map(Counter, combinations_with_replacement(range(parts), steps))
-    return [tuple(share[part] / steps for part in range(parts)) for share in shares]
+    allocations = map(Counter, combinations_with_replacement(range(parts), steps))
+    return [tuple(counts[part] / steps for part in range(parts)) for counts in allocations]
 
 
 def interpolations(ranker: Ranker) -> tuple[str, dict[float, Ranker]] | None:
@@ -101,14 +101,14 @@ def interpolations(ranker: Ranker) -> tuple[str, dict[float, Ranker]] | None:
         return None
     *others, (_, last) = free
     total = sum(weight for weight, _ in others)
-    shares = [(weight / total if total else 1 / len(others), part) for weight, part in others]
-    rankers: dict[float, Ranker] = {
-        w: Sum(
-            (*(((1 - w) * share, part) for share, part in shares), (w, last), *fixed), ranker.raw
-        )
-        for w in (step / _STEPS for step in range(_STEPS + 1))
-    }
-    rest = Sum(tuple((round(s, 2), p) for s, p in shares)) if len(others) > 1 else others[0][1]
+    scaled = [(weight / total if total else 1 / len(others), part) for weight, part in others]
+
+    def interpolated(w: float) -> Ranker:
+        reduced = (((1 - w) * weight, part) for weight, part in scaled)
+        return Sum((*reduced, (w, last), *fixed), ranker.raw)
+
+    rankers = {step / _STEPS: interpolated(step / _STEPS) for step in range(_STEPS + 1)}
+    rest = Sum(tuple((round(w, 2), p) for w, p in scaled)) if len(others) > 1 else others[0][1]
     name = f"(1-w)*{_bracketed(rest)} + w*{_bracketed(last)}"
     return f"raw({name})" if ranker.raw else name, rankers
 

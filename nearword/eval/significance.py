@@ -1,4 +1,8 @@
-"""Two-sided paired tests. Each takes rows of per-topic differences, and gives a p for each row."""
+"""Two-sided paired tests. Each takes rows of per-topic differences, and gives a p for each row.
+
+The tests hold them to `scipy.stats`, which is not used here: importing it takes about as long as
+evaluating a small run, and its `permutation_test` is over ten times slower.
+"""
 
 import numpy as np
 

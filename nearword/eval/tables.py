@@ -33,15 +33,15 @@ _LATEX = str.maketrans(
 
 
 @dataclass(frozen=True)
-class Table:
-    """Cells as a reader sees them, and the lines that explain them."""
+class ResultsTable:
+    """The formatted cells of a comparison, and the notes that go below them."""
 
     header: list[str]
     rows: list[list[str]]
     notes: list[str]
 
 
-def tabulate(comparison: Comparison, per_topic: bool = False) -> Table:
+def tabulate(comparison: Comparison, per_topic: bool = False) -> ResultsTable:
     """A row for each system, after one for each of its topics if asked."""
     measures = comparison.measures
     label = "run" if "run" in comparison.systems[0].details else "ranker"
@@ -55,7 +55,7 @@ def tabulate(comparison: Comparison, per_topic: bool = False) -> Table:
             rows.append([system.name, topic, *values])
         rows.append([system.name, *["all"] * per_topic, *_summary(comparison, system)])
     padded = [row + [""] * (len(header) - len(row)) for row in rows]
-    return Table(header, padded, list(_notes(comparison)))
+    return ResultsTable(header, padded, list(_notes(comparison)))
 
 
 def _summary(comparison: Comparison, system: System) -> Iterator[str]:

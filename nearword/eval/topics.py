@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from nearword.errors import InputError, UsageError
-from nearword.eval.columns import TOPIC_ID_NAMES, plain_name, split_header, table_rows
+from nearword.eval.delimited import TOPIC_ID_NAMES, table_rows
 from nearword.eval.ids import by_position, pair_topics, some
 from nearword.eval.qrels import read_qrels
 from nearword.progress import log
@@ -15,6 +15,7 @@ from nearword.text.sources.base import Unreadable, WholeFile, naming
 from nearword.text.sources.files import place, read_text
 from nearword.text.sources.formats.json import read_json
 from nearword.text.sources.formats.smart import smart_records
+from nearword.text.sources.headers import columns_named, normalised_name, split_header
 from nearword.text.sources.records import ReadOptions
 
 Topics = Mapping[str, str]
@@ -109,7 +110,7 @@ def _chosen_fields(fields: str | Sequence[str], topics: list[_Topic], source: st
     if not offered:
         raise InputError(f"{source}: no topic has any text. Add the queries.")
     asked = re.findall(r"[^,+]+", fields if isinstance(fields, str) else ",".join(fields))
-    names = [plain_name(name) for name in asked]
+    names = [normalised_name(name) for name in asked]
     if not names:
         names = [name for name in _DEFAULT_FIELDS if name in offered][:1] or list(offered)
         if len(names) != 1:
@@ -133,7 +134,7 @@ def _topic(line: int, parts: Iterable[tuple[str, Any]]) -> _Topic:
     """A topic from its named parts, among them its id. Parts of the same name are joined."""
     fields: dict[str, str] = {}
     for key, value in parts:
-        if isinstance(value, str | int | float) and (name := plain_name(key)):
+        if isinstance(value, str | int | float) and (name := normalised_name(key)):
             fields[name] = f"{fields.get(name, '')} {value}".strip()
     return _Topic(line, next((fields.pop(n) for n in TOPIC_ID_NAMES if n in fields), ""), fields)
 
@@ -155,7 +156,7 @@ def _smart_topics(text: str) -> Iterator[_Topic]:
 
 
 def _sgml_topics(text: str) -> Iterator[_Topic]:
-    """A field runs to the next tag, as most years close none. An `&` is seldom an entity."""
+    """TREC's `<top>` topics. Most close no tag, so a field ends where the next one starts."""
     preamble, *blocks = _SGML_TOPIC.split(text)
     line = 1 + preamble.count("\n")
     for block in blocks:
@@ -180,8 +181,12 @@ def _xml_topics(text: str) -> Iterator[_Topic]:
         yield _topic(0, [*topic.attrib.items(), *parts])
 
 
+def _is_header(cells: list[str]) -> bool:
+    return bool(columns_named(cells, TOPIC_ID_NAMES))
+
+
 def _table_topics(text: str, path: str | Path) -> Iterator[_Topic]:
-    header, rows = split_header(table_rows(text, path), TOPIC_ID_NAMES)
+    header, rows = split_header(table_rows(text, path), _is_header)
     names = header or ["id", "text"]
     for line, cells in rows:
         if len(cells) < 2 or any(cells[len(names) :]):

@@ -34,7 +34,7 @@ class Tuning:
     trials: int
 
     def record(self) -> dict[str, Any]:
-        """The same as plain values. The measure's own key holds the held-out mean."""
+        """The result as JSON values. The measure's own key holds the held-out mean."""
         folds = [vars(fold) | {"ranker": str(fold.ranker)} for fold in self.folds]
         names = {"ranker": str(self.ranker), "start": str(self.start)}
         return vars(self) | names | {"folds": folds, self.measure: self.held_out}

@@ -39,6 +39,11 @@ def test_ways_of_saving_groups(file, text):
     assert read_groups(file(text)) == {"1": "x", "b": "2"}
 
 
+@pytest.mark.parametrize("text", ["a b\nfrom to 3\n", ",u,v,w\n0,from,to,3\n1,a,b,1\n"])
+def test_an_edge_between_words_like_names_is_no_header(file, text):
+    assert sorted(read_graph(file(text)).nodes) == ["a", "b", "from", "to"]
+
+
 def test_a_header_over_named_nodes_is_no_edge(file):
     assert read_graph(file("from,to\nNew York,007\n")).nodes == ["New York", "007"]
 

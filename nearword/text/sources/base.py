@@ -1,4 +1,4 @@
-"""What every reader gives, and the reading that they share."""
+"""What the format readers have in common: their results, their error and the size checks."""
 
 import io
 from collections.abc import Iterator
@@ -23,7 +23,7 @@ class WholeFile(NamedTuple):
 
 
 class Unreadable(InputError):
-    """A cause and a remedy. `naming` adds the file."""
+    """A reader's error, with a cause and a remedy. `naming` adds the file and the line."""
 
     def __init__(self, message: str, line: int = 0) -> None:
         super().__init__(message)
@@ -32,7 +32,7 @@ class Unreadable(InputError):
 
 @contextmanager
 def naming(path: str | Path) -> Iterator[None]:
-    """Put the file and the line in front of a reader's complaint."""
+    """Raise a reader's error as an `InputError` that starts with the file and the line."""
     try:
         yield
     except (Unreadable, MissingExtraError) as error:

@@ -12,7 +12,7 @@ _Glob = tuple[str, ...]  # a pattern for each name that is still to match
 
 
 class Globs(frozenset[_Glob]):
-    """What is left of some globs at one place in the tree: the states of their NFA."""
+    """What is left of some globs at one path in the tree: the states of their NFA."""
 
     @classmethod
     def of(cls, source: str, patterns: Iterable[str]) -> "Globs":
@@ -20,11 +20,11 @@ class Globs(frozenset[_Glob]):
         return cls(_anchored(PurePath(source), pattern) for pattern in patterns)
 
     def below(self, name: str) -> "Globs":
-        """What is left after one more name."""
+        """The states after one more name of a path."""
         return Globs(rest for each in self for rest in _advance(each, name)) if self else self
 
     def at(self, path: str) -> "Globs":
-        """What is left after a whole absolute path. A folder's match holds for its contents."""
+        """The states after a whole absolute path. A folder's match holds for its contents."""
         globs = self
         for name in PurePath(path).parts:
             globs = Globs(globs.below(name) | (globs & {()}))
@@ -35,7 +35,7 @@ class Globs(frozenset[_Glob]):
         """Whether a glob ends here."""
         return () in self
 
-    def spell(self, name: str) -> bool:
+    def names_exactly(self, name: str) -> bool:
         """Whether a glob ends with this very name, and not with a wildcard that fits it."""
         return (name,) in self or (_ANY_DEPTH, name) in self
 

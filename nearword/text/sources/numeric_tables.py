@@ -15,7 +15,15 @@ from nearword.errors import InputError
 from nearword.text.analysis.words import stream_safe
 from nearword.text.sources.base import check_repeated, naming
 from nearword.text.sources.files import place
-from nearword.text.sources.tables import Row, read_rows
+from nearword.text.sources.headers import (
+    Row,
+    columns_named,
+    count_filled,
+    normalised_name,
+    split_header,
+    without_header,
+)
+from nearword.text.sources.tables import read_rows
 
 _NUMBER = re.compile(r"[-+−]?(\d+([.,]\d*)?|\.\d+)([eE][-+]?\d+)?")
 _MAYBE_THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")
@@ -55,25 +63,34 @@ class Table:
 
     @classmethod
     def of(cls, path: str | Path, rows: list[Row], names: Collection[str] = ()) -> "Table":
-        """Set aside any title, header and totals. A header has two `names`, or words on numbers."""
-        rows = list(dropwhile(lambda row: sum(map(bool, row[1])) < 2, rows)) or rows
+        """The table in `rows`, less any titles and totals.
+
+        Its header is a row that has two of the normalised `names`, or words above numbers.
+        """
+        rows = list(dropwhile(lambda row: count_filled(row[1]) < 2, rows)) or rows
         widths = [len(cells) for _, cells in rows]
         with naming(path):
             check_repeated(max(widths) * len(rows), sum(widths), "the widest row's columns")
-        first, below = rows[0][1], cls(path, [], rows[1:])
-        named = sum(_plain(cell) in names for cell in first) > 1
+        first = rows[0][1]
+
+        def is_header(cells: list[str]) -> bool:
+            named = sum(normalised_name(cell) in names for cell in cells) > 1
+            # Further down, a row such as `from to 3` is data whose words happen to be names.
+            return named and (cells is first or not any(map(is_number, cells)))
+
+        header, below = split_header(iter(rows), is_header)
         words = [at for at, cell in enumerate(first) if cell and not is_number(cell)]
-        if not (named or any(map(below.is_numeric, words))):
-            return cls(path, [], rows)._without_totals()
-        if not (data := [row for row in rows if row[1] != first]):  # joined files repeat it
+        if not header and any(map(cls(path, [], rows[1:]).is_numeric, words)):
+            header, below = first, without_header(first, rows)
+        if not (data := list(below)):
             raise InputError(f"{place(path)}: holds a header, but no rows.")
-        return cls(path, first, data)._without_totals()
+        return cls(path, header, data)._without_totals()
 
     def _without_totals(self) -> "Table":
-        """A last row may be the word "total", so it goes only if its numbers are the sums."""
+        """Drop a last row called "total" if its numbers are the sums; else it is data."""
         (_, last), above = self.rows[-1], replace(self, rows=self.rows[:-1])
         columns = [at for at, cell in enumerate(last) if is_number(cell)]
-        if not (columns and len(above.rows) > 1 and _TOTAL.fullmatch(_plain(last[0]))):
+        if not (columns and len(above.rows) > 1 and _TOTAL.fullmatch(normalised_name(last[0]))):
             return self
         for at in columns:
             *parts, whole = self.numbers(at, "a number", gaps=True)
@@ -88,11 +105,10 @@ class Table:
 
     def find(self, names: Collection[str]) -> int | None:
         """The first column that has one of these names, whatever its case and punctuation."""
-        wanted = {_plain(name) for name in names}
-        return next((at for at, name in enumerate(self.header) if _plain(name) in wanted), None)
+        return min(columns_named(self.header, names), default=None)
 
     def cells(self, column: int) -> list[str]:
-        """A column, in which cells may be empty."""
+        """The cells of a column, with "" where a row is too short."""
         return [cells[column] if column < len(cells) else "" for _, cells in self.rows]
 
     def is_numeric(self, column: int) -> bool:
@@ -100,7 +116,7 @@ class Table:
         return self._is_mostly(column, _NUMBER)
 
     def is_quantities(self, column: int) -> bool:
-        """The same, but with those that `numbers` refuses, such as `1 200`, `$5` and `7 kg`."""
+        """Whether a column is mostly numbers, or mostly amounts such as `1 200`, `$5`, `7 kg`."""
         return self.is_numeric(column) or self._is_mostly(column, _QUANTITY)
 
     def _is_mostly(self, column: int, form: re.Pattern[str]) -> bool:
@@ -108,7 +124,7 @@ class Table:
         return 2 * sum(form.fullmatch(cell) is not None for cell in filled) > len(filled)
 
     def names(self, column: int, what: str) -> list[str]:
-        """A column in which every cell must be filled."""
+        """The cells of a column. An empty one is an error that says `what` was expected."""
         cells = self.cells(column)
         if "" in cells:
             raise self.fault(cells.index(""), f"expected {what} in column {column + 1}")
@@ -141,7 +157,3 @@ class Table:
     def _has_decimal_commas(self) -> bool:
         commas = (cell for _, cells in self.rows for cell in cells if "," in cell)
         return any(is_number(cell) and not _MAYBE_THOUSANDS.fullmatch(cell) for cell in commas)
-
-
-def _plain(name: str) -> str:
-    return re.sub(r"[\W_]", "", name.casefold())

@@ -20,15 +20,19 @@ from nearword.text.sources.base import (
     text_lines,
 )
 from nearword.text.sources.files import as_utf8, open_binary
+from nearword.text.sources.headers import (
+    MOST_TITLE_ROWS,
+    count_title_rows,
+    trimmed_width,
+    without_header,
+)
+from nearword.text.sources.headers import Row as Row
 from nearword.text.sources.names import distinct_names
 from nearword.text.sources.records import ReadOptions
-
-Row = tuple[int, list[str]]  # the line where it starts, and its cells
 
 _DELIMITERS = "\t,;|"
 _SAMPLE_ROWS = 100
 _CELL_BYTES = 100  # what a field takes in memory
-_MOST_TITLE_ROWS = 20
 _MOST_WORDS_IN_A_NAME = 2  # erring low costs one stray document; erring high would lose one
 
 
@@ -39,12 +43,15 @@ def read_rows(path: str | Path) -> Iterator[Row]:
 
 
 def read_table(utf8: BinaryIO, options: ReadOptions) -> Iterator[Record]:
-    """A record for each row under the header."""
+    """A record for each row of a CSV or TSV file, keyed by the names in its header."""
     rows = _rows(text_lines(utf8), options)
     sample = list(islice(rows, _SAMPLE_ROWS))
     if not sample:
         return
-    titles = _title_rows([cells for _, cells in sample], options)
+    widths = [trimmed_width(cells) for _, cells in sample]
+    known_names = [options.known_keys(cells) for _, cells in sample[:MOST_TITLE_ROWS]]
+    usual_width = Counter(reversed(widths)).most_common(1)[0][0]
+    titles = count_title_rows(widths, known_names, usual_width)
     if titles == 1:
         _refuse_if_one_column(sample[0], sample[1], options)
     del sample[:titles]
@@ -54,7 +61,7 @@ def read_table(utf8: BinaryIO, options: ReadOptions) -> Iterator[Record]:
     # Each record repeats the header, and a short row is filled out to its width.
     header_size = len(",".join(header))
     size, repeated = header_size, 0
-    for line, cells in chain(sample, rows):
+    for line, cells in without_header(header, chain(sample, rows)):
         size += len(",".join(cells))
         repeated += header_size + _CELL_BYTES * max(len(names) - len(cells), 0)
         check_repeated(repeated, size, "the header's columns", line)
@@ -64,16 +71,15 @@ def read_table(utf8: BinaryIO, options: ReadOptions) -> Iterator[Record]:
                 'Put "quotes" around a cell that holds the delimiter or a line break.',
                 line,
             )
-        if cells != header:  # files that were joined repeat it
-            record = dict(zip(names, chain(cells, [""] * (len(names) - len(cells))), strict=False))
-            for name in unnamed:
-                if not record[name]:
-                    del record[name]
-            yield line, record
+        record = dict(zip(names, chain(cells, [""] * (len(names) - len(cells))), strict=False))
+        for name in unnamed:
+            if not record[name]:
+                del record[name]
+        yield line, record
 
 
 def looks_like_table(head: str, options: ReadOptions, needs_header: bool) -> bool:
-    """Whether text with no telling name starts with even rows, under a header or with tabs."""
+    """Whether text starts with rows of equal width, under a known header or parted by tabs."""
     lines = head.splitlines(keepends=True)[:_SAMPLE_ROWS]
     for delimiter in _DELIMITERS:
         if lines and delimiter in lines[0]:
@@ -89,13 +95,13 @@ def _rows(lines: Iterator[str], options: ReadOptions) -> Iterator[Row]:
     if head and (declared := re.fullmatch(r'"?sep=([\t,;|])"?\W*', head[0])):  # Excel's hint
         delimiter, head[0] = declared[1], "\n"
     else:
-        delimiter = max(_DELIMITERS, key=lambda each: _fit(_sample(head, each), options))
+        delimiter = max(_DELIMITERS, key=lambda each: _delimiter_fit(_sample(head, each), options))
     return _split(chain(head, lines), delimiter)
 
 
-def _fit(rows: list[list[str]], options: ReadOptions) -> tuple[int, int]:
-    """How well a delimiter did: the names it found in a header, then the rows of one width."""
-    known = max(map(options.known_keys, rows[:_MOST_TITLE_ROWS]), default=0)
+def _delimiter_fit(rows: list[list[str]], options: ReadOptions) -> tuple[int, int]:
+    """A sort key for delimiters: the known names in a header, then the rows of equal width."""
+    known = max(map(options.known_keys, rows[:MOST_TITLE_ROWS]), default=0)
     widths = Counter(len(row) for row in rows if len(row) > 1)
     if rows and len(rows[0]) == 1 and not widths:
         return known, len(rows) // 2  # one column is likelier than a few rows that split
@@ -152,16 +158,6 @@ def _private_csv() -> Any:
     return module
 
 
-def _title_rows(rows: list[list[str]], options: ReadOptions) -> int:
-    """How many rows stand above the table. They are narrower, and name no field."""
-    widths = [_width(row) for row in rows]
-    known = [options.known_keys(row) for row in rows[:_MOST_TITLE_ROWS]]
-    usual = Counter(reversed(widths)).most_common(1)[0][0]
-    wide = [place for place, names in enumerate(known) if names or widths[place] >= usual]
-    # A title with a comma in it is as wide as a table of two columns.
-    return next((place for place in wide[:2] if known[place] > 1), wide[0] if wide else 0)
-
-
 def _refuse_if_one_column(title: Row, header: Row, options: ReadOptions) -> None:
     """One word right above an unknown header may be the header of texts with unquoted commas."""
     one_word = len(title[1]) == 1 and len(title[1][0].split()) == 1
@@ -180,14 +176,9 @@ def _names_if_headerless(rows: list[list[str]], options: ReadOptions) -> list[st
         return []
     shapes = {re.sub(r"\d+", "0", row[0]) for row in rows[:2]}
     numbered = len(shapes) == 1 and "0" in shapes.pop()
-    width = max(map(_width, rows))
+    width = max(map(trimmed_width, rows))
     prose = width <= 2 and any(len(cell.split()) > _MOST_WORDS_IN_A_NAME for cell in first)
     if not (numbered or prose):
         return []
     first_cells = {row[0] for row in rows if len(row[0].split()) == 1}
     return ["id", "text"] if width == 2 and len(first_cells) == len(rows) else [""] * len(first)
-
-
-def _width(row: list[str]) -> int:
-    """The place of the last cell that is filled."""
-    return max(place for place, cell in enumerate(row, 1) if cell)

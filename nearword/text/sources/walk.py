@@ -54,7 +54,7 @@ class SourceFile(msgspec.Struct, frozen=True, order=True, gc=False):
 
     @classmethod
     def of(cls, path: str, name: str, s: os.stat_result) -> "SourceFile":
-        """The file that has this status."""
+        """The file at `path`, with the size, times and permissions of its `stat` result."""
         return cls(path, name, s.st_size, s.st_mtime_ns, s.st_ctime_ns, s.st_mode, s.st_gid)
 
 
@@ -69,7 +69,7 @@ class WalkOptions:
 
 
 class Listing(NamedTuple):
-    """What a source stands for. A folder that is left out stands for all that is in it."""
+    """The files of a source, and the paths left out. A folder left out is listed only once."""
 
     files: list[SourceFile]
     left_out: dict[str, Reason]  # by absolute path
@@ -138,7 +138,7 @@ def warn_of_credentials(left_out: Mapping[str, Reason]) -> None:
 
 
 class _Walk:
-    """One walk of one folder."""
+    """A depth-first walk of one folder, which sorts its entries into a `Listing`."""
 
     def __init__(self, options: WalkOptions) -> None:
         self._options, self._listing = options, Listing([], {})
@@ -180,10 +180,10 @@ class _Walk:
             return
         exclude, include = folder.exclude.below(entry.name), folder.include.below(entry.name)
         included = bool(include) and include.matched
-        if exclude and exclude.matched and not folder.include.spell(entry.name):
+        if exclude and exclude.matched and not folder.include.names_exactly(entry.name):
             reason: Reason | None = Reason.EXCLUDED
         else:
-            reason = None if included else folder.reason or _by_place(entry, is_file, folder)
+            reason = None if included else folder.reason or _by_location(entry, is_file, folder)
         if is_file:
             file = SourceFile.of(entry.path, name, status)
             if not (reason := reason or self._by_kind(file, entry.name, included)):
@@ -207,7 +207,7 @@ class _Walk:
         return Reason.CREDENTIALS if not included and holds_credentials(file.path) else None
 
 
-def _by_place(entry: os.DirEntry[str], is_file: bool, folder: _Folder) -> Reason | None:
+def _by_location(entry: os.DirEntry[str], is_file: bool, folder: _Folder) -> Reason | None:
     if entry.name.startswith((".", "~$")):
         return Reason.HIDDEN
     if not is_file and (entry.name in _PACKAGE_FOLDERS or _has_any(entry.path, _ENVIRONMENT_MARKS)):

@@ -88,7 +88,7 @@ def is_readable(path: str) -> bool:
 
 
 def read(stream: BufferedReader, path: str, options: ReadOptions) -> Iterator[Record | WholeFile]:
-    """What the file holds."""
+    """The records of a file, or the file as one document, by the reader for its format."""
     suffix = split_name(path)[1]
     if reader := _BINARY_READERS.get(suffix) or _BINARY_STARTS.get(stream.peek()[:5]):
         return reader(stream)

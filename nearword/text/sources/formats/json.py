@@ -29,7 +29,7 @@ _LONGEST_TOKEN = 12  # a surrogate pair, as escapes
 
 
 def read_json_lines(utf8: BinaryIO) -> Iterator[Record]:
-    """A record a line. The bytes need not have been checked."""
+    """A record for each line of JSON Lines. The bytes need not have been checked as UTF-8."""
     decode, limit = _quick.decode, limits.DOCUMENT_BYTES
     for number, line in enumerate(iter(partial(utf8.readline, limit + 1), b""), 1):
         if len(line) > limit:
@@ -80,7 +80,7 @@ def _elements(scanner: "_Scanner") -> Iterator[Record]:
 def _lone_object(
     value: dict[str, Any], written: str, options: ReadOptions
 ) -> Iterator[Record | WholeFile]:
-    """One record, a wrapper around the records, or something else, such as settings."""
+    """Read a file's only object as a record, as a wrapper around records, or else as text."""
     lists = [key for key, items in value.items() if _are_records(items, options)]
     if len(lists) == 1 and options.known_keys(value) < 2:
         records = value.pop(lists[0])

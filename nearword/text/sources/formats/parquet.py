@@ -1,4 +1,4 @@
-"""Parquet."""
+"""Parquet files, read by pyarrow once their decoded size is known to be within the limit."""
 
 from collections.abc import Iterator
 from itertools import accumulate
@@ -21,7 +21,7 @@ _TOO_PACKED = (
 
 
 def read_parquet(stream: BinaryIO) -> Iterator[Record]:
-    """A record a row. A row's number stands in for its line."""
+    """A record for each row. A row's number stands in for its line."""
     with needs("documents", "Reading Parquet"):
         import pyarrow
         import pyarrow.parquet

@@ -33,7 +33,7 @@ class _Reply(msgspec.Struct):
 
 
 def read_pdf(stream: BinaryIO) -> Iterator[WholeFile]:
-    """The text of the pages."""
+    """A PDF file as one document, with `PAGE_BREAK` between its pages."""
     with needs("documents", "Reading PDF"):
         import pypdfium2  # noqa: F401 (a worker could not say that it is missing)
 
@@ -114,7 +114,7 @@ def _receive(pipe: IO[bytes]) -> bytes:
 
 
 def _serve() -> None:
-    """A worker's life. It ends when its parent closes the pipe, or dies."""
+    """A worker's main loop. It ends when the parent closes the pipe, or dies."""
     import pypdfium2
 
     with suppress(ImportError, ValueError, OSError):  # Windows and macOS have no such limit

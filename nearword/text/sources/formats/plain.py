@@ -17,7 +17,7 @@ _HEADING = re.compile(
 
 
 def read_plain(utf8: BinaryIO) -> Iterator[WholeFile]:
-    """A text file."""
+    """A text file as one document."""
     yield WholeFile(whole_text(utf8))
 
 

@@ -16,7 +16,7 @@ from nearword.text.sources.base import (
 )
 
 _PARTS_WITH_TEXT = ("footnotes", "endnotes", "comments", "header", "footer")
-# Tracked deletions, the old place of moved text, a text box's second copy, paragraph settings.
+# Tracked deletions, the origin of moved text, a text box's second copy, paragraph settings.
 _UNSEEN = {"del", "moveFrom", "Fallback", "pPr"}
 _CHARACTERS = {"tab": "\t", "ptab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
 _HEADINGS = "//w:p[w:pPr/w:pStyle[@w:val='Title' or starts-with(@w:val, 'Heading')]]"
