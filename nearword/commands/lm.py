@@ -10,27 +10,24 @@ from typer import Argument, Option, Typer
 from nearword.commands.options import AsJson, IdField, TextFields
 from nearword.commands.output import print_json, print_line, print_notice, print_table
 from nearword.commands.train import TextSources, check_output, read_texts
-from nearword.commands.training_options import OPTIONS, with_training_options
+from nearword.commands.training_options import with_training_options
 from nearword.embeddings.options import ProbabilityLoss
-from nearword.lm.options import NEURAL_OPTIONS, LanguageModelOptions, PartName
+from nearword.lm.options import LM_FIELDS, ComponentName, LanguageModelOptions
 
 if TYPE_CHECKING:
     from nearword.lm.model import LanguageModel, Prediction
 
 app = Typer(no_args_is_help=True, help="Train and ask next-word language models.")
 
-_Part = StrEnum("_Part", get_args(PartName))  # type: ignore[misc]  # typer repeats no Literal
+# typer takes a list of an enum, but not of a Literal.
+_Model = StrEnum("_Model", get_args(ComponentName))  # type: ignore[misc]
 ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A file from `lm train`.")]
 
 
 @app.command()
 @with_training_options(
-    {name: OPTIONS[name] for name in NEURAL_OPTIONS},
+    LM_FIELDS,
     loss=Annotated[ProbabilityLoss | None, Option(help="What a network minimises.")],
-    order=Annotated[int | None, Option(help="ngram: its length, 1 to 5.  [default: 3]")],
-    vocabulary=Annotated[
-        int | None, Option(help="The most words to know.  [default: all; 10000 with a network]")
-    ],
     min_count=Annotated[int | None, Option(help="Words seen less often become <unk>.")],
 )
 def train(
@@ -38,7 +35,7 @@ def train(
     output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="The model's file.")],
     training: dict[str, Any],
     models: Annotated[
-        list[_Part] | None, Option("--model", help="Repeat it to mix models.  [default: ngram]")
+        list[_Model] | None, Option("--model", help="Repeat it to mix models.  [default: ngram]")
     ] = None,
     weights: Annotated[
         list[float] | None, Option("--weight", help="One for each model.  [default: fitted]")
@@ -118,4 +115,4 @@ def _load(path: Path) -> "LanguageModel":
 
 
 def _print_predictions(predictions: "list[Prediction]") -> None:
-    print_table(["word", "probability"], [(word, f"{share:#.3g}") for word, share in predictions])
+    print_table(["word", "probability"], [(word, f"{p:#.3g}") for word, p in predictions])

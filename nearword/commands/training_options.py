@@ -2,61 +2,41 @@
 
 import inspect
 from collections.abc import Callable, Mapping
+from dataclasses import Field
 from functools import wraps
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 from typer import Option
 
-from nearword.embeddings.options import Device, LossName, ModelName, Weighting
+from nearword.embeddings.options import TRAINING_FIELDS, ModelName, spec_of
 
 Command = Callable[..., None]
 
-_MODEL = Option(help="The word model.  [default: skipgram]")
-ModelOrNone = Annotated[Literal[ModelName, "none"] | None, _MODEL]
 
-# One for each field of `TrainingOptions`.
-OPTIONS: dict[str, Any] = {
-    "model": Annotated[ModelName | None, _MODEL],
-    "loss": Annotated[LossName | None, Option(help="What a predictive model minimises.")],
-    "dim": Annotated[int | None, Option(help="Numbers in each vector.")],
-    "window": Annotated[int | None, Option(help="How many words away a context reaches.")],
-    "negative": Annotated[int | None, Option(help="Noise words for each true one.")],
-    "sample": Annotated[
-        float | None, Option(help="Thin out words above this share of the text; 0 keeps all.")
-    ],
-    "epochs": Annotated[int | None, Option(help="Passes over the text.")],
-    "rate": Annotated[float | None, Option(help="The first learning rate.")],
-    "min_count": Annotated[int | None, Option(help="Words seen less often get no vector.")],
-    "phrases": Annotated[
-        bool | None, Option(help="Join words that keep together, as in mountain_view.")
-    ],
-    "seed": Annotated[int | None, Option(help="Where random numbers start.  [default: 1]")],
-    "threads": Annotated[
-        int | None, Option(help="Threads to use.  [default: all cores; one trains a small text]")
-    ],
-    "device": Annotated[
-        Device | None, Option(help="Where skipgram and cbow train.  [default: cpu]")
-    ],
-    "weighting": Annotated[Weighting | None, Option(help="svd: what counts are turned into.")],
-    "count_cap": Annotated[float | None, Option(help="svd: the most that a count may be.")],
-    "drop_function_words": Annotated[bool | None, Option(help="svd: do not count function words.")],
-    "weigh_by_distance": Annotated[
-        bool | None, Option(help="svd, glove: count near words for more.")
-    ],
-}
+def _typer_option(field: Field[Any]) -> Any:
+    """A field's flag. Its value is None unless given, so the help has to state the default."""
+    default = f"  [default: {field.default}]" if field.default else ""
+    return Option(help=spec_of(field).help + default)
+
+
+ModelOrNone = Annotated[Literal[ModelName, "none"] | None, _typer_option(TRAINING_FIELDS["model"])]
 
 
 def with_training_options(
-    options: Mapping[str, Any] = OPTIONS, /, **overrides: Any
+    fields: Mapping[str, Field[Any]] = TRAINING_FIELDS, /, **overrides: Any
 ) -> Callable[[Command], Command]:
-    """Put these options in the place of a command's parameter `training`.
+    """Give a command a flag for each field. `overrides` replace the annotations of some.
 
-    It receives a dict of those that the user gave, by field name:
+    Its parameter `training` receives those that the user gave, by field name:
 
         @with_training_options(model=ModelOrNone)
         def index(sources: Sources, training: dict[str, Any]) -> None: ...
     """
-    offered = {**options, **overrides}
+    offered: dict[str, Any] = {
+        name: Annotated[get_args(field.type)[0] | None, _typer_option(field)]
+        for name, field in fields.items()
+    }
+    offered |= overrides
     keyword = inspect.Parameter.KEYWORD_ONLY
 
     def decorate(command: Command) -> Command:

@@ -1,9 +1,14 @@
-"""How to train word vectors."""
+"""How to train word vectors.
+
+Each option is declared once, as a field of `TrainingOptions`. Its checks and its command-line flag
+are derived from the field. `nearword --help` imports this module, so it must not import numpy.
+"""
 
 import math
-from dataclasses import dataclass, fields, replace
+from collections.abc import Callable
+from dataclasses import Field, dataclass, fields, replace
 from numbers import Integral, Real
-from typing import Any, Literal, Self, get_args
+from typing import Annotated, Any, Literal, NamedTuple, Self, get_args
 
 from nearword.errors import UsageError
 
@@ -23,30 +28,41 @@ CUDA_MAX_DIM = 512
 
 _WORD2VEC = ("skipgram", "cbow")
 _PREDICTIVE = (*_WORD2VEC, *LANGUAGE_MODELS)
-# The models that take each option. Every model takes the others.
-_TAKEN_BY = {
-    "loss": _PREDICTIVE,
-    "window": (*_PREDICTIVE, "glove", "svd"),
-    "negative": _PREDICTIVE,
-    "sample": _WORD2VEC,
-    "epochs": (*_PREDICTIVE, "glove"),
-    "rate": (*_PREDICTIVE, "glove"),
-    "device": _WORD2VEC,
-    "weighting": ("svd",),
-    "count_cap": ("svd",),
-    "drop_function_words": ("svd",),
-    "weigh_by_distance": ("svd", "glove"),
-}
-_CHOICES = {"model": ModelName, "loss": LossName, "device": Device, "weighting": Weighting}
-_WHOLE_NUMBERS = {
-    "dim": (1, 10_000),
-    "window": (1, 1000),
-    "negative": (1, 1000),
-    "epochs": (1, 100_000),
-    "min_count": (1, 2**62),
-    "seed": (0, 2**32 - 1),
-    "threads": (1, 4096),
-}
+_ITERATIVE = (*_PREDICTIVE, "glove")
+
+
+class Bounds(NamedTuple):
+    """The values that an option accepts: in words, for an error message, and as a test."""
+
+    wanted: str
+    accepts: Callable[[Any], bool]
+
+    def check(self, name: str, value: Any) -> None:
+        """Refuse a value that the option `name` does not accept."""
+        if not self.accepts(value):
+            raise UsageError(f"{flag(name)} must be {self.wanted}, not {value!r}")
+
+
+def _one_of(literal: Any) -> Bounds:
+    return Bounds("one of " + ", ".join(get_args(literal)), get_args(literal).__contains__)
+
+
+def _whole(low: int, high: int) -> Bounds:
+    wanted = f"a whole number from {low} to {high:,}"
+    return Bounds(wanted, lambda x: isinstance(x, Integral) and low <= int(x) <= high)
+
+
+_BOOLEAN = Bounds("true or false", lambda x: isinstance(x, bool))
+_FRACTION = Bounds("at least 0 and below 1", lambda x: isinstance(x, Real) and 0 <= float(x) < 1)
+_POSITIVE = Bounds("a number above 0", lambda x: isinstance(x, Real) and 0 < float(x) < math.inf)
+
+
+class Spec(NamedTuple):
+    """An option's help, its bounds and the models that take it. It annotates the option's field."""
+
+    help: str
+    bounds: Bounds
+    models: tuple[str, ...] = get_args(ModelName)
 
 
 @dataclass(frozen=True)
@@ -56,32 +72,59 @@ class TrainingOptions:
     A value that makes no sense, or that the model would not use, is a `UsageError`.
     """
 
-    model: ModelName = "skipgram"
-    loss: LossName | None = None
-    dim: int | None = None
-    window: int | None = None
-    negative: int | None = None
-    sample: float | None = None
-    epochs: int | None = None
-    rate: float | None = None
-    min_count: int | None = None
-    phrases: bool = False
-    seed: int = 1
-    threads: int | None = None
-    device: Device = "cpu"
-    # For `svd`, and the last of them for `glove` too.
-    weighting: Weighting | None = None
-    count_cap: float | None = None
-    drop_function_words: bool = False
-    weigh_by_distance: bool | None = None
+    model: Annotated[ModelName, Spec("The word model.", _one_of(ModelName))] = "skipgram"
+    loss: Annotated[
+        LossName | None, Spec("What a predictive model minimises.", _one_of(LossName), _PREDICTIVE)
+    ] = None
+    dim: Annotated[int | None, Spec("Numbers in each vector.", _whole(1, 10_000))] = None
+    window: Annotated[
+        int | None,
+        Spec("How many words away a context reaches.", _whole(1, 1000), (*_ITERATIVE, "svd")),
+    ] = None
+    negative: Annotated[
+        int | None, Spec("Noise words for each true one.", _whole(1, 1000), _PREDICTIVE)
+    ] = None
+    sample: Annotated[
+        float | None,
+        Spec("Thin out words above this share of the text; 0 keeps all.", _FRACTION, _WORD2VEC),
+    ] = None
+    epochs: Annotated[int | None, Spec("Passes over the text.", _whole(1, 10**5), _ITERATIVE)] = (
+        None
+    )
+    rate: Annotated[float | None, Spec("The first learning rate.", _POSITIVE, _ITERATIVE)] = None
+    min_count: Annotated[
+        int | None, Spec("Words seen less often get no vector.", _whole(1, 2**62))
+    ] = None
+    phrases: Annotated[
+        bool, Spec("Join words that keep together, as in mountain_view.", _BOOLEAN)
+    ] = False
+    seed: Annotated[int, Spec("Where random numbers start.", _whole(0, 2**32 - 1))] = 1
+    threads: Annotated[
+        int | None,
+        Spec("Threads to use.  [default: all cores; one trains a small text]", _whole(1, 4096)),
+    ] = None
+    device: Annotated[
+        Device, Spec("Where skipgram and cbow train.", _one_of(Device), _WORD2VEC)
+    ] = "cpu"
+    weighting: Annotated[
+        Weighting | None, Spec("svd: what counts are turned into.", _one_of(Weighting), ("svd",))
+    ] = None
+    count_cap: Annotated[
+        float | None, Spec("svd: the most that a count may be.", _POSITIVE, ("svd",))
+    ] = None
+    drop_function_words: Annotated[
+        bool, Spec("svd: do not count function words.", _BOOLEAN, ("svd",))
+    ] = False
+    weigh_by_distance: Annotated[
+        bool | None, Spec("svd, glove: count near words for more.", _BOOLEAN, ("svd", "glove"))
+    ] = None
 
     def __post_init__(self) -> None:
-        for field in fields(self):
-            value = getattr(self, field.name)
-            if value != field.default:
-                _check_value(field.name, value)
-                if not self.takes(field.name):
-                    raise UsageError(self._refusal(field.name))
+        for name, field in TRAINING_FIELDS.items():
+            if (value := getattr(self, name)) != field.default:
+                spec_of(field).bounds.check(name, value)
+                if refusal := self._refusal(name):
+                    raise UsageError(refusal)
         if self.model in LANGUAGE_MODELS and self.loss not in (None, *PROBABILITY_LOSSES):
             losses = ", ".join(PROBABILITY_LOSSES)
             raise UsageError(f"{self.model} needs a loss that gives probabilities: {losses}")
@@ -92,9 +135,7 @@ class TrainingOptions:
 
     def takes(self, name: str) -> bool:
         """Whether the model, with its loss, uses this option."""
-        if name == "negative" and self.loss not in (None, *SAMPLING_LOSSES):
-            return False
-        return self.model in _TAKEN_BY.get(name, (self.model,))
+        return self._refusal(name) is None
 
     def with_defaults(self, **defaults: Any) -> Self:
         """These options, with a default for each that is None and that the model takes."""
@@ -104,32 +145,26 @@ class TrainingOptions:
                 options = replace(options, **{name: value})
         return options
 
-    def _refusal(self, name: str) -> str:
-        if self.model in _TAKEN_BY[name]:
-            chosen, users = f"--loss {self.loss}", ", ".join(SAMPLING_LOSSES)
+    def _refusal(self, name: str) -> str | None:
+        """Why the model or its loss has no use for this option, or None if they use it."""
+        if self.model not in (models := spec_of(TRAINING_FIELDS[name]).models):
+            chosen, users = f"--model {self.model}", models
+        elif name == "negative" and self.loss not in (None, *SAMPLING_LOSSES):
+            chosen, users = f"--loss {self.loss}", SAMPLING_LOSSES
         else:
-            chosen, users = f"--model {self.model}", ", ".join(_TAKEN_BY[name])
-        return f"{flag(name)} does not apply to {chosen}; it is for {users}"
+            return None
+        return f"{flag(name)} does not apply to {chosen}; it is for {', '.join(users)}"
+
+
+TRAINING_FIELDS = {field.name: field for field in fields(TrainingOptions)}
+
+
+def spec_of(field: Field[Any]) -> Spec:
+    """The `Spec` in a field's annotation."""
+    spec: Spec = get_args(field.type)[1]
+    return spec
 
 
 def flag(name: str) -> str:
     """An option's name on the command line."""
     return "--" + name.replace("_", "-")
-
-
-def _check_value(name: str, value: Any) -> None:
-    if name in _CHOICES:
-        choices = get_args(_CHOICES[name])
-        valid, wanted = value in choices, "one of " + ", ".join(choices)
-    elif name in _WHOLE_NUMBERS:
-        low, high = _WHOLE_NUMBERS[name]
-        valid = isinstance(value, Integral) and low <= int(value) <= high
-        wanted = f"a whole number from {low} to {high:,}"
-    elif name == "sample":
-        valid, wanted = isinstance(value, Real) and 0 <= float(value) < 1, "at least 0 and below 1"
-    elif name in ("rate", "count_cap"):
-        valid, wanted = isinstance(value, Real) and 0 < float(value) < math.inf, "a number above 0"
-    else:
-        valid, wanted = isinstance(value, bool), "true or false"
-    if not valid:
-        raise UsageError(f"{flag(name)} must be {wanted}, not {value!r}")

@@ -12,7 +12,7 @@ from nearword.errors import InputError, UsageError
 from nearword.lm.archive import Archive, text_array, write_archive
 from nearword.lm.neural import NeuralModel
 from nearword.lm.ngram import KneserNey
-from nearword.lm.options import PartName
+from nearword.lm.options import ComponentName
 from nearword.lm.sentences import END, MARKERS, UNKNOWN, encode, read_sentences, split_sentences
 from nearword.text.analysis.words import split_words
 
@@ -49,7 +49,7 @@ class LanguageModel:
         archive = Archive.read(Path(path))
         words, names = archive.lines("words"), archive.lines("models")
         archive.require(words[: len(MARKERS)] == MARKERS, "words")
-        archive.require(set(names) <= set(get_args(PartName)), "models")
+        archive.require(set(names) <= set(get_args(ComponentName)), "models")
         weights = archive.array("weights", np.float64, len(names))
         archive.require((weights > 0).all(), "weights")
         parts = [

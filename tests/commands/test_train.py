@@ -5,8 +5,8 @@ import pytest
 import typer
 from typer.testing import CliRunner
 
-from nearword.commands.training_options import OPTIONS, ModelOrNone, with_training_options
-from nearword.embeddings.options import TrainingOptions
+from nearword.commands.training_options import ModelOrNone, with_training_options
+from nearword.embeddings.options import TrainingOptions, flag
 
 TEXT = "Cats chase mice in the café. " * 50
 
@@ -45,8 +45,14 @@ def test_a_failure_is_one_message_and_loses_nothing(cli, text, arguments, status
     assert Path("old.bin").read_text() == "old" and Path(text).read_text("utf-8") == TEXT
 
 
-def test_every_option_is_offered_and_only_given_ones_arrive():
-    assert list(OPTIONS) == [field.name for field in fields(TrainingOptions)]
+@pytest.mark.parametrize("command", ["train", "index"])
+def test_help_offers_every_option_and_states_defaults(cli, command):
+    shown = " ".join(cli(command, "--help").out.split())
+    assert all(f"{flag(field.name)} " in shown for field in fields(TrainingOptions))
+    assert "The word model. [default: skipgram]" in shown and "start. [default: 1]" in shown
+
+
+def test_only_the_given_options_arrive():
     app, received = typer.Typer(), []
 
     @app.command()

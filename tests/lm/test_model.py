@@ -89,6 +89,8 @@ def test_longer_contexts_predict_real_text_better(data):
         ({"dim": 8}, "--dim does not apply to --model ngram"),
         ({"models": ["nnlm"], "loss": "negative"}, "gives probabilities"),
         ({"models": ["ngram", "nnlm"], "weights": [1]}, "one --weight"),
+        ({"vocabulary": 0}, "--vocabulary must be at least 1"),
+        ({"vocabulary": 1e4}, "whole number"),
         ({"min_count": 0}, "--min-count must be"),
     ],
 )
