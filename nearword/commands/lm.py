@@ -12,7 +12,7 @@ from nearword.commands.output import print_json, print_line, print_notice, print
 from nearword.commands.train import TextSources, check_output, read_texts
 from nearword.commands.training_options import with_training_options
 from nearword.embeddings.options import ProbabilityLoss
-from nearword.lm.options import LM_FIELDS, ComponentName, LanguageModelOptions
+from nearword.lm.options import LM_FIELDS, LanguageModelOptions, SubmodelName
 
 if TYPE_CHECKING:
     from nearword.lm.model import LanguageModel, Prediction
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 app = Typer(no_args_is_help=True, help="Train and ask next-word language models.")
 
 # typer takes a list of an enum, but not of a Literal.
-_Model = StrEnum("_Model", get_args(ComponentName))  # type: ignore[misc]
+_Model = StrEnum("_Model", get_args(SubmodelName))  # type: ignore[misc]
 ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A file from `lm train`.")]
 
 

@@ -52,7 +52,7 @@ def read_texts(
 
 
 def check_output(output: Path, sources: list[Path]) -> None:
-    """Refuse, before the long work, a place that cannot or should not take its result."""
+    """Refuse, before the long work, an output path that is unwritable or is also a source."""
     if output.is_dir():
         raise UsageError(f"{output} is a folder. Give -o the name of a file.")
     if not output.exists():

@@ -1,4 +1,4 @@
-"""A sparse matrix as blocks of whole rows, which go to disk rather than outgrow memory."""
+"""A sparse matrix as CSR blocks of whole rows, which spill to disk rather than outgrow memory."""
 
 import tempfile
 from collections.abc import Iterable, Iterator
@@ -40,7 +40,7 @@ class BlockMatrix:
     def __init__(self, file: IO[bytes]) -> None:
         self.cells = 0
         self._file, self._lock = file, Lock()
-        self._blocks: list[Block | int] = []  # a number is a place in the file
+        self._blocks: list[Block | int] = []  # an int is an offset in the file
         self._bytes = 0
 
     def __len__(self) -> int:
@@ -58,26 +58,26 @@ class BlockMatrix:
             return Block._make(np.load(self._file) for _ in Block._fields)
 
     def append(self, block: Block) -> None:
-        """Add rows."""
+        """Add a block: in memory while it fits, and else at the end of the file."""
         self.cells += len(block.values)
-        self._bytes += sum(part.nbytes for part in block)
+        self._bytes += sum(array.nbytes for array in block)
         if self._bytes <= MEMORY_BYTES:
             self._blocks.append(block)
             return
         try:
             self._blocks.append(self._file.seek(0, 2))
-            for part in block:
-                np.save(self._file, part)
+            for array in block:
+                np.save(self._file, array)
         except OSError as error:
             raise NearwordError(
                 f"the counts do not fit in {tempfile.gettempdir()} ({error}). "
-                "Set TMPDIR to a folder with more room, or raise --min-count."
+                "Set TMPDIR to a folder with more space, or raise --min-count."
             ) from error
 
 
 @contextmanager
 def stored(blocks: Iterable[Block]) -> Iterator[BlockMatrix]:
-    """The blocks as a matrix. Its file has no name, so even a killed process leaves nothing."""
+    """Store blocks as a matrix. Its file has no name, so even a killed process leaves nothing."""
     with tempfile.TemporaryFile(buffering=0) as file:
         matrix = BlockMatrix(file)
         for block in blocks:

@@ -19,15 +19,15 @@ from nearword.text.analysis.stream import TokenStream
 CHUNK_TOKENS = 2**22
 # Warps race on the commonest words, so a small text gets few of them.
 TOKENS_PER_WARP = 10_000
-MOST_WARPS = 2048
-SAFE_CROWD = 16  # warps that hold one row, and whose moves may all count
+MAX_WARPS = 2048
+SAFE_CONTENTION = 16  # the most warps whose updates to one row may all count in full
 LAUNCHES = 2  # at once, so that the GPU works while the host makes the next chunk ready
-LEAST_BLOCKS = 128  # numba warns of a smaller grid, so one of few warps is padded with idle ones
+MIN_BLOCKS = 128  # numba warns of a smaller grid, so one of few warps is padded with idle ones
 
 
 @contextmanager
 def _gpu_errors() -> Iterator[None]:
-    """Make one line of an error from the driver, compiler or linker, which share no base class."""
+    """Turn an error of the driver, compiler or linker (they share no base class) into one line."""
     try:
         yield
     except NearwordError:
@@ -60,11 +60,11 @@ def train_on_gpu(
     from nearword.embeddings.cuda_step import PIECE, WARP, compiled
 
     assert isinstance(loss, NegativeSampling)
-    kernel = compiled(model.vectors.shape[1], loss.most_targets, model.cbow)
-    warps = int(np.clip(size // TOKENS_PER_WARP, 1, MOST_WARPS))
+    kernel = compiled(model.vectors.shape[1], loss.max_targets, model.cbow)
+    warps = int(np.clip(size // TOKENS_PER_WARP, 1, MAX_WARPS))
     launches = min(warps, LAUNCHES)
     weights = model.vectors.reshape(-1), model.outputs.reshape(-1)
-    tables = *weights, _damping(model, stream.counts, warps), model.survival, loss.noise
+    tables = *weights, _damping(model, stream.counts, warps), model.keep_probability, loss.noise
     on_device = [cuda.to_device(table) for table in tables]
     device = cuda.gpus.current  # a new thread would start on device 0
 
@@ -73,10 +73,10 @@ def train_on_gpu(
         cuts = np.union1d(job.row_ends(stream.starts), np.arange(0, len(tokens), PIECE))
         with device:
             queue = cuda.stream()
-            *text, tally = (cuda.to_device(each, queue) for each in (tokens, cuts, np.zeros(2)))
-            launch = kernel[max(busy, LEAST_BLOCKS), WARP, queue]
-            launch(*text, *on_device, busy, model.window, np.float32(job.rate), job.seed, tally)
-            result: Array = tally.copy_to_host(stream=queue)
+            *text, stats = (cuda.to_device(each, queue) for each in (tokens, cuts, np.zeros(2)))
+            launch = kernel[max(busy, MIN_BLOCKS), WARP, queue]
+            launch(*text, *on_device, busy, model.window, np.float32(job.rate), job.seed, stats)
+            result: Array = stats.copy_to_host(stream=queue)
             queue.synchronize()
         return result
 
@@ -88,14 +88,14 @@ def train_on_gpu(
 
 
 def _damping(model: Word2Vec, counts: Ints, warps: int) -> Floats:
-    """How much of each move a word's vector takes (row 0), and its output (row 1).
+    """The factor on each update of a word's input vector (row 0) and output vector (row 1).
 
     Warps that hold a row at the same time each correct the same error, and the sum overshoots.
-    So the moves of a crowd of warps count for no more than those of `SAFE_CROWD`.
+    So together their updates count for no more than those of `SAFE_CONTENTION` warps.
     """
-    kept, noise = counts * np.minimum(model.survival, 1), counts**NOISE_POWER
+    kept, noise = counts * np.minimum(model.keep_probability, 1), counts**NOISE_POWER
     as_word, as_noise = kept / kept.sum(), noise / noise.sum()
     inputs = as_word * (model.window + 1)
-    outputs = as_word + as_noise * (model.loss.most_targets - 1)
-    crowds = 1 + (warps - 1) * np.array([inputs, outputs])
-    return np.asarray(np.minimum(SAFE_CROWD / crowds, 1), np.float32)
+    outputs = as_word + as_noise * (model.loss.max_targets - 1)
+    contention = 1 + (warps - 1) * np.array([inputs, outputs])
+    return np.asarray(np.minimum(SAFE_CONTENTION / contention, 1), np.float32)

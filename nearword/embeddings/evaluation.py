@@ -35,7 +35,7 @@ class Score:
 
     @property
     def coverage(self) -> float:
-        """The share of the items that were scored."""
+        """The fraction of the items that were scored."""
         return self.covered / max(self.items, 1)
 
 
@@ -56,24 +56,26 @@ def evaluate(vectors: WordVectors, path: str | Path, top: int = ANALOGY_WORDS) -
 def score_analogies(
     vectors: WordVectors, sections: Mapping[str, Sequence[Sequence[str]]], top: int = ANALOGY_WORDS
 ) -> list[Score]:
-    """The share of `a b c d` whose best answer among the `top` first words is exactly `d`."""
+    """Accuracy on questions `a b c d`, answered by 3CosAdd (Mikolov et al., 2013).
+
+    The word nearest to `b - a + c`, among the `top` commonest, must be exactly `d`.
+    """
     if top < 1:
         raise UsageError(f"top must be at least 1, not {top}")
     # Words that differ only in case are one word, for which the commonest stands.
-    firsts: dict[str, int] = {}
-    same = np.array(
-        [firsts.setdefault(folded(w), row) for row, w in enumerate(vectors.words[:top])]
-    )
+    first_rows: dict[str, int] = {}
+    words = enumerate(vectors.words[:top])
+    canonical = np.array([first_rows.setdefault(folded(word), row) for row, word in words])
 
     @cache
     def row_of(word: str) -> int:
-        row = firsts.get(folded(word), vectors.find(word))
-        return -1 if row is None or row >= top else int(same[row])
+        row = first_rows.get(folded(word), vectors.find(word))
+        return -1 if row is None or row >= top else int(canonical[row])
 
     directions, scores, results = unit(vectors.vectors[:top]), [], []
     for name, questions in sections.items():
         rows = np.array([[*map(row_of, question)] for question in questions], int).reshape(-1, 4)
-        right = _answered(directions, same, rows[(rows >= 0).all(axis=1)])
+        right = _answered(directions, canonical, rows[(rows >= 0).all(axis=1)])
         scores.append(_accuracy(name, right, len(questions)))
         results.append(right)
     everything = np.concatenate([np.zeros(0, bool), *results])
@@ -112,22 +114,22 @@ def _accuracy(section: str, right: Bools, items: int) -> Score:
     return Score(section, "accuracy", value, len(right), items)
 
 
-def _answered(directions: Floats, same: Array, questions: Array) -> Bools:
-    """Whether each question is answered rightly."""
+def _answered(directions: Floats, canonical: Array, questions: Array) -> Bools:
+    """Whether each question is answered rightly. `canonical` maps case variants to one row."""
     right = np.zeros(len(questions), bool)
-    variants = np.flatnonzero(same != np.arange(len(same)))
-    for block in blocks(len(questions), max(_SCORES_AT_ONCE // max(len(same), 1), 1)):
+    variants = np.flatnonzero(canonical != np.arange(len(canonical)))
+    for block in blocks(len(questions), max(_SCORES_AT_ONCE // max(len(canonical), 1), 1)):
         a, b, c, d = questions[block].T
         scores = (directions[b] - directions[a] + directions[c]) @ directions.T
         for given in (a, b, c):
             scores[np.arange(len(given)), given] = -math.inf
-            asked, variant = np.nonzero(given[:, None] == same[variants])
+            asked, variant = np.nonzero(given[:, None] == canonical[variants])
             scores[asked, variants[variant]] = -math.inf
-        right[block] = (same[scores.argmax(axis=1)] == d) & (d != a) & (d != b) & (d != c)
+        right[block] = (canonical[scores.argmax(axis=1)] == d) & (d != a) & (d != b) & (d != c)
     return right
 
 
 def _ranks(values: Sequence[float]) -> Array:
-    """Ties share the mean of their ranks."""
-    _, places, counts = np.unique(values, return_inverse=True, return_counts=True)
-    return np.asarray((np.cumsum(counts) - counts / 2)[places])
+    """Fractional ranks: ties get the mean of their ranks."""
+    _, inverse, counts = np.unique(values, return_inverse=True, return_counts=True)
+    return np.asarray((np.cumsum(counts) - counts / 2)[inverse])

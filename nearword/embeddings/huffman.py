@@ -1,4 +1,4 @@
-"""The Huffman tree of hierarchical softmax."""
+"""The Huffman tree of hierarchical softmax, as in word2vec (Mikolov et al., 2013)."""
 
 import numpy as np
 
@@ -7,9 +7,10 @@ from nearword.core.jit import kernel
 
 
 def huffman_paths(counts: Ints) -> tuple[Ints, Ids, Bytes]:
-    """Each word's path up to the root: where it starts, its inner nodes, and its turn at each.
+    """Each word's path up to the root, as `starts`, `nodes` and `bits`.
 
-    The inner nodes are numbered from 0 to `len(counts) - 2`, which is the root.
+    Word `w` has the inner nodes and code bits `starts[w]:starts[w + 1]`. The inner nodes are
+    numbered from 0 to `len(counts) - 2`, which is the root.
     """
     words = len(counts)
     weights = np.pad(counts.astype(np.int64), (0, words - 1))
@@ -17,18 +18,18 @@ def huffman_paths(counts: Ints) -> tuple[Ints, Ids, Bytes]:
     sides = np.zeros(len(weights), np.uint8)
     _merge(weights, np.argsort(counts, kind="stable"), parents, sides, depths)
     starts = offsets_of(depths[:words])
-    nodes, turns = np.empty(starts[-1], np.uint32), np.empty(starts[-1], np.uint8)
-    places, climbers = starts[:-1], np.arange(words)
-    while (rising := depths[climbers] > 0).any():
-        places, climbers = places[rising], climbers[rising]
-        nodes[places], turns[places] = parents[climbers] - words, sides[climbers]
-        places, climbers = places + 1, parents[climbers]
-    return starts, nodes, turns
+    nodes, bits = np.empty(starts[-1], np.uint32), np.empty(starts[-1], np.uint8)
+    cursors, current = starts[:-1], np.arange(words)
+    while (rising := depths[current] > 0).any():
+        cursors, current = cursors[rising], current[rising]
+        nodes[cursors], bits[cursors] = parents[current] - words, sides[current]
+        cursors, current = cursors + 1, parents[current]
+    return starts, nodes, bits
 
 
 @kernel
 def _merge(weights: Ints, rarest: Ints, parents: Ints, sides: Bytes, depths: Ints) -> None:
-    """Join the two lightest trees until one is left. New trees come in order of weight."""
+    """Join the two lightest trees until one is left, by the linear-time method of two queues."""
     leaf, inner = 0, len(rarest)
     for parent in range(len(rarest), len(weights)):
         for side in range(2):

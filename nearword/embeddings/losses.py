@@ -1,7 +1,7 @@
 """The losses, as interchangeable parts of the update step. Each has four compiled methods:
 
-    draw        look ahead to the next step's noise words
-    choose      list the output rows that predicting a word involves
+    draw        draw the next step's noise words, and prefetch their rows
+    choose      list the targets: the output rows that predicting a word involves
     loss_value  the loss of one input, from the scores of those rows
     to_errors   replace the scores by minus the loss's derivatives, times the rate
 
@@ -30,7 +30,7 @@ SMALL_VOCABULARY = 2000
 
 
 class Targets(NamedTuple):
-    """One thread's room for the output rows of a step. Each array has a lane to spare."""
+    """Scratch arrays for the output rows of a step, each padded by one SIMD vector."""
 
     rows: Ids
     labels: Floats
@@ -55,10 +55,8 @@ class _Logistic:
         scores = targets.scores
         for j in range(0, count, WIDTH):
             # label - sigmoid(x) = label - 1 + 1 / (1 + exp(x))
-            base, offsets = (
-                splat(rate) * (load(targets.labels, j) - splat(1)),
-                load(targets.offsets, j),
-            )
+            base = splat(rate) * (load(targets.labels, j) - splat(1))
+            offsets = load(targets.offsets, j)
             for i in range(inputs):
                 at = i * scores.shape[1] + j
                 store(scores, at, base + splat(rate) / (splat(1) + exp(load(scores, at) + offsets)))
@@ -67,13 +65,13 @@ class _Logistic:
 class _Sampled(NamedTuple):
     """A loss whose targets are the word, and then noise words."""
 
-    most_targets: int
+    max_targets: int
     noise: Ids  # an alias table
     offsets: Floats  # by word; empty but for NCE
 
     @inlined
     def draw(self, targets: Targets, outputs: Floats, state: State) -> State:
-        for j in range(1, self.most_targets):
+        for j in range(1, self.max_targets):
             state = advance(state)
             targets.next_noise[j] = noise = weighted(state, self.noise)
             prefetch_row(outputs, noise)
@@ -82,30 +80,33 @@ class _Sampled(NamedTuple):
     @inlined
     def choose(self, word: int, targets: Targets) -> int:
         targets.rows[0], targets.labels[0], count = word, 1, 1
-        for noise in targets.next_noise[1 : self.most_targets]:
+        for noise in targets.next_noise[1 : self.max_targets]:
             targets.rows[count] = noise
             count += noise != word
         return count
 
 
 class NegativeSampling(_Sampled, _Logistic):
-    """Tell the word from noise words."""
+    """Negative sampling (Mikolov et al., 2013): tell the word from noise words."""
 
 
 class NoiseContrastive(_Sampled, _Logistic):
-    """The same, but corrected for the noise, so that scores approach the softmax's."""
+    """Noise-contrastive estimation (Gutmann and Hyvärinen, 2010; Mnih and Teh, 2012).
+
+    Negative sampling corrected for the noise distribution, so that scores approach the softmax's.
+    """
 
     @inlined
     def choose(self, word: int, targets: Targets) -> int:
         targets.labels[0] = 1
-        for j in range(self.most_targets):  # the word itself may be noise, or that would be biased
+        for j in range(self.max_targets):  # the word itself may be noise, or that would be biased
             targets.rows[j] = targets.next_noise[j] if j else word
             targets.offsets[j] = self.offsets[targets.rows[j]]
-        return self.most_targets
+        return self.max_targets
 
 
 class Hinge(_Sampled):
-    """The word must beat each noise word by a margin."""
+    """A ranking loss (Collobert and Weston, 2008): the word beats each noise word by a margin."""
 
     @inlined
     def loss_value(self, targets: Targets, count: int, i: int) -> float:
@@ -124,16 +125,19 @@ class Hinge(_Sampled):
 
 
 class _Paths(NamedTuple):
-    most_targets: int
+    """Each word's path in the Huffman tree, as `huffman_paths` returns them."""
+
+    max_targets: int
     starts: Ints
     nodes: Ids
-    turns: Bytes
-    crown: int = 0  # nodes from this one on are `shift` rows further down
-    shift: int = 0
+    bits: Bytes
+    # A thread's copy of the nodes from `top_start` on lies `top_offset` rows after the shared one.
+    top_start: int = 0
+    top_offset: int = 0
 
 
 class Hierarchical(_Paths, _Logistic):
-    """Predict each turn on the way to the word in a Huffman tree."""
+    """Hierarchical softmax (Morin and Bengio, 2005): predict each bit of the word's code."""
 
     @inlined
     def draw(self, targets: Targets, outputs: Floats, state: State) -> State:
@@ -144,15 +148,15 @@ class Hierarchical(_Paths, _Logistic):
         start = self.starts[word]
         count: int = self.starts[word + 1] - start
         for j in range(count):
-            node, targets.labels[j] = self.nodes[start + j], self.turns[start + j]
-            targets.rows[j] = node + self.shift * (node >= self.crown)
+            node, targets.labels[j] = self.nodes[start + j], self.bits[start + j]
+            targets.rows[j] = node + self.top_offset * (node >= self.top_start)
         return count
 
 
 class Softmax(NamedTuple):
     """Cross-entropy over the whole vocabulary."""
 
-    most_targets: int
+    max_targets: int
     offsets: Floats
 
     @inlined
@@ -161,13 +165,13 @@ class Softmax(NamedTuple):
 
     @inlined
     def choose(self, word: int, targets: Targets) -> int:
-        for j in range(self.most_targets):
+        for j in range(self.max_targets):
             targets.rows[j], targets.labels[j], targets.offsets[j] = j, j == word, self.offsets[j]
-        return self.most_targets
+        return self.max_targets
 
     @inlined
     def loss_value(self, targets: Targets, count: int, i: int) -> float:
-        best, mass, value = _best_logit(targets, count, i), 0.0, 0.0
+        best, mass, value = _max_logit(targets, count, i), 0.0, 0.0
         for j in range(count):
             logit = targets.scores[i, j] + targets.offsets[j] - best
             mass += math.exp(logit)
@@ -177,18 +181,18 @@ class Softmax(NamedTuple):
     @inlined
     def to_errors(self, targets: Targets, count: int, inputs: int, rate: float) -> None:
         for i in range(inputs):
-            row, best, mass = targets.scores[i], splat(_best_logit(targets, count, i)), splat(0)
+            row, best, mass = targets.scores[i], splat(_max_logit(targets, count, i)), splat(0)
             store(row, count, splat(-np.inf))
             for j in range(0, count, WIDTH):
                 store(row, j, exp(load(row, j) + load(targets.offsets, j) - best))
                 mass = mass + load(row, j)
-            share = splat(1 / total(mass))
+            normaliser = splat(1 / total(mass))
             for j in range(0, count, WIDTH):
-                store(row, j, splat(rate) * (load(targets.labels, j) - share * load(row, j)))
+                store(row, j, splat(rate) * (load(targets.labels, j) - normaliser * load(row, j)))
 
 
 @inlined
-def _best_logit(targets: Targets, count: int, i: int) -> float:
+def _max_logit(targets: Targets, count: int, i: int) -> float:
     best: float = targets.scores[i, 0] + targets.offsets[0]
     for j in range(count):
         best = max(best, targets.scores[i, j] + targets.offsets[j])
@@ -201,8 +205,8 @@ Loss = NegativeSampling | NoiseContrastive | Hierarchical | Hinge | Softmax
 def make_loss(name: LossName, counts: Ints, negative: int | None) -> Loss:
     """A loss for words with these counts, which are all above zero."""
     if name == "hierarchical":
-        starts, nodes, turns = huffman_paths(counts)
-        return Hierarchical(int(np.diff(starts).max()), starts, nodes, turns)
+        starts, nodes, bits = huffman_paths(counts)
+        return Hierarchical(int(np.diff(starts).max()), starts, nodes, bits)
     if name == "softmax":
         if len(counts) > SMALL_VOCABULARY:
             log.warning(
@@ -223,7 +227,7 @@ def log_prior(counts: Array) -> Floats:
     return np.asarray(np.log(counts / counts.sum()), np.float32)
 
 
-def _by_loss(name: str) -> Callable[..., Any]:
+def _dispatch(name: str) -> Callable[..., Any]:
     """A function for kernels that calls this method of its first argument.
 
     numba's `overload_method` would give the method to every named tuple in the process.
@@ -241,4 +245,4 @@ def _by_loss(name: str) -> Callable[..., Any]:
     return call
 
 
-draw, choose, loss_value, to_errors = map(_by_loss, ("draw", "choose", "loss_value", "to_errors"))
+draw, choose, loss_value, to_errors = map(_dispatch, ("draw", "choose", "loss_value", "to_errors"))

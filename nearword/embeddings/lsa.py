@@ -1,4 +1,4 @@
-"""Latent semantic analysis: word vectors from the SVD of the document-by-word matrix."""
+"""Latent semantic analysis (Deerwester et al., 1990): the SVD of the document-term matrix."""
 
 from collections.abc import Iterator
 from itertools import pairwise
@@ -23,19 +23,19 @@ def train_lsa(stream: TokenStream, options: TrainingOptions) -> Weights:
 
 
 def weighted_documents(stream: TokenStream) -> Iterator[Block]:
-    """A row of `(1 + log count) * idf` for each row of the stream, at length 1."""
+    """A row of `(1 + log count) * idf` for each row of the stream, scaled to unit length."""
     size = len(stream.vocabulary)
     with stored(_counts(stream)) as counts:
-        frequencies = sum((count_tokens(each.columns, size) for each in counts), np.zeros(size))
-        weights = idf(frequencies, stream.rows)
+        doc_freqs = sum((count_tokens(each.columns, size) for each in counts), np.zeros(size))
+        weights = idf(doc_freqs, stream.rows)
         for block in counts:
             values, rows = (1 + np.log(block.values)) * weights[block.columns], block.cell_rows()
             yield block.with_values(values / np.sqrt(np.bincount(rows, values**2))[rows])
 
 
 def _counts(stream: TokenStream) -> Iterator[Block]:
-    firsts = np.searchsorted(stream.starts, np.arange(0, len(stream.tokens), BLOCK_CELLS))
-    for first, end in pairwise(np.unique([*firsts, stream.rows])):
+    block_starts = np.searchsorted(stream.starts, np.arange(0, len(stream.tokens), BLOCK_CELLS))
+    for first, end in pairwise(np.unique([*block_starts, stream.rows])):
         starts = stream.starts[first : end + 1]
         tokens = stream.tokens[starts[0] : starts[-1]]
         bags = count_rows(tokens, starts - starts[0], len(stream.vocabulary))

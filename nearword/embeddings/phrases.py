@@ -1,4 +1,4 @@
-"""Phrases: neighbours that occur together far more than by chance, joined into one token."""
+"""Collocations: bigrams that occur far more often than by chance, joined into one token."""
 
 from dataclasses import dataclass
 
@@ -14,7 +14,7 @@ from nearword.text.analysis.words import split_words
 
 @dataclass(frozen=True)
 class Phrases:
-    """Pairs of places in a vocabulary, sorted. Pair `i` becomes token `len(vocabulary) + i`."""
+    """Sorted pairs of token ids. Pair `i` becomes token `len(vocabulary) + i`."""
 
     pairs: Ids
     vocabulary: list[str]
@@ -37,7 +37,7 @@ class Phrases:
 
 
 def learn_phrases(stream: TokenStream, min_count: int = 5, threshold: float = 0.5) -> Phrases:
-    """The pairs seen `min_count` times whose normalised PMI is above `threshold`.
+    """The pairs seen `min_count` times whose normalised PMI (Bouma, 2009) is above `threshold`.
 
     That score is 0 for words that meet by chance and 1 for words never seen apart, whatever the
     size of the text.
@@ -47,9 +47,9 @@ def learn_phrases(stream: TokenStream, min_count: int = 5, threshold: float = 0.
     for block in count_neighbours(stream, Window(before=0, after=1)):
         common = block.values >= min_count
         first, second = block.cell_rows()[common], block.columns[common]
-        share = block.values[common].astype(np.float64) / total
-        pmi = np.log(share / (counts[first] / total) / (counts[second] / total))
-        chosen = (pmi > -threshold * np.log(share)) & (first != second)
+        joint = block.values[common].astype(np.float64) / total
+        pmi = np.log(joint / (counts[first] / total) / (counts[second] / total))
+        chosen = (pmi > -threshold * np.log(joint)) & (first != second)
         found.append(np.column_stack([first[chosen], second[chosen]]))
     pairs = np.unique(np.concatenate(found), axis=0)
     spaced = [all(_is_spaced(stream.vocabulary[word]) for word in pair) for pair in pairs.tolist()]

@@ -1,4 +1,4 @@
-"""Epochs, stretches of text and the falling rate: the outer loop of the predictive models."""
+"""The outer loop of the predictive models: epochs, shuffled chunks and a linearly falling rate."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -20,7 +20,7 @@ class DivergenceError(NearwordError):
 
 
 class Job(NamedTuple):
-    """A stretch of the text, on one of its visits."""
+    """One pass over a chunk of the tokens, with its learning rate and random seed."""
 
     start: int
     stop: int
@@ -28,7 +28,7 @@ class Job(NamedTuple):
     seed: int
 
     def row_ends(self, starts: Ints) -> Ints:
-        """Where the rows inside the stretch end, counted from its start."""
+        """Where the rows inside the chunk end, counted from its start."""
         inside = starts[slice(*np.searchsorted(starts, [self.start + 1, self.stop]))]
         return np.append(inside - self.start, self.stop - self.start)
 
@@ -47,26 +47,29 @@ def run_epochs(
     loss: Loss,
     options: TrainingOptions,
 ) -> tuple[float, ...]:
-    """Run `work`, which returns its tally, on each stretch in each epoch. Returns their losses."""
+    """Run `work` on each chunk in each epoch, and return the mean loss of each epoch.
+
+    `work` returns the sum of the losses that it measured, and their number.
+    """
     assert options.epochs and options.rate
-    rng, stretches = np.random.default_rng(options.seed), blocks(tokens, job_size)
-    rates = np.linspace(options.rate, 0, options.epochs * len(stretches), endpoint=False)
-    guessing = np.log(loss.most_targets) if isinstance(loss, Softmax) else loss.most_targets
+    rng, chunks = np.random.default_rng(options.seed), blocks(tokens, job_size)
+    rates = np.linspace(options.rate, 0, options.epochs * len(chunks), endpoint=False)
+    guessing = np.log(loss.max_targets) if isinstance(loss, Softmax) else loss.max_targets
     hopeless = 10 + 2 * guessing  # far above the loss of a model that knows nothing
     losses: list[float] = []
     with task(f"Training {options.model}", options.epochs * tokens) as advance:
 
         def run(job: Job) -> Array:
-            tally = work(job)
+            stats = work(job)
             advance(job.stop - job.start)
-            if not np.isfinite(tally[0]):
+            if not np.isfinite(stats[0]):
                 raise _diverged(options)
-            return tally
+            return stats
 
         for epoch_rates in rates.reshape(options.epochs, -1).tolist():
             jobs = [
-                Job(stretches[at].start, stretches[at].stop, rate, int(rng.integers(2**63)))
-                for at, rate in zip(rng.permutation(len(stretches)), epoch_rates, strict=True)
+                Job(chunks[at].start, chunks[at].stop, rate, int(rng.integers(2**63)))
+                for at, rate in zip(rng.permutation(len(chunks)), epoch_rates, strict=True)
             ]
             total, count = np.sum(map_threads(run, jobs, threads), axis=0)
             losses.append(float(total / max(count, 1)))
@@ -76,7 +79,7 @@ def run_epochs(
 
 
 def report_losses(model: str, losses: tuple[float, ...]) -> None:
-    """Tell the user how training went."""
+    """Log the loss of each epoch."""
     if losses:
         log.info("Loss of %s by epoch: %s", model, " ".join(f"{loss:.4g}" for loss in losses))
 

@@ -1,7 +1,7 @@
 """The one update step of every predictive model: some input vectors each predict one word.
 
 The inputs share their targets, so a step is three small matrix products (Ji et al., 2016).
-Targets are taken six at a time, which with their six sums fill sixteen vector registers.
+Targets are taken six at a time, so that they and their six sums fit in sixteen SIMD registers.
 """
 
 from typing import NamedTuple
@@ -21,14 +21,15 @@ class Scratch(NamedTuple):
     """One thread's working space."""
 
     targets: Targets
-    tally: Array  # the sum of the losses measured, and their number
+    stats: Array  # the sum of the losses measured, and their number
 
 
-def make_scratch(loss: Loss, most_inputs: int) -> Scratch:
-    """Room for steps of up to this many inputs."""
-    room = loss.most_targets + WIDTH
-    (rows, noise), (labels, offsets) = np.zeros((2, room), np.uint32), aligned_zeros(2, room)
-    scores = aligned_zeros(most_inputs, room)
+def make_scratch(loss: Loss, max_inputs: int) -> Scratch:
+    """Scratch arrays for steps of up to this many inputs."""
+    capacity = loss.max_targets + WIDTH
+    rows, noise = np.zeros((2, capacity), np.uint32)
+    labels, offsets = aligned_zeros(2, capacity)
+    scores = aligned_zeros(max_inputs, capacity)
     return Scratch(Targets(rows, labels, offsets, noise, scores), np.zeros(2))
 
 
@@ -45,9 +46,9 @@ def step(
     scratch: Scratch,
     state: State,
 ) -> State:
-    """Descend the loss of predicting `word` from each of the rows `inputs` of `vectors`.
+    """One SGD step on the loss of predicting `word` from each of the rows `inputs` of `vectors`.
 
-    `outputs` move in place. The inputs' moves are added to the same rows of `changes`.
+    `outputs` are updated in place. The inputs' updates are added to the same rows of `changes`.
     """
     targets, scores = scratch.targets, scratch.targets.scores
     count = choose(loss, word, targets)
@@ -57,21 +58,21 @@ def step(
         _score(vectors, inputs, outputs, starts, scores, first)
     if measure:
         for i in range(len(inputs)):
-            scratch.tally[0] += loss_value(loss, targets, count, i)
-        scratch.tally[1] += len(inputs)
+            scratch.stats[0] += loss_value(loss, targets, count, i)
+        scratch.stats[1] += len(inputs)
     to_errors(loss, targets, count, len(inputs), rate)
     if count % GROUP:
         for i in range(len(inputs)):
             store(scores, i * scores.shape[1] + count, splat(0))
     for first in range(0, count, GROUP):
         starts = _starts(targets.rows, first, count, outputs.shape[1])
-        _move(vectors, changes, inputs, outputs, starts, scores, first)
+        _update(vectors, changes, inputs, outputs, starts, scores, first)
     return state
 
 
 @inlined
 def _starts(rows: Ids, first: int, count: int, stride: int) -> tuple[int, ...]:
-    """Where a group's rows start. A short group repeats its last row, with no error."""
+    """The offsets of a group's rows. A short group repeats its last row, with an error of zero."""
     last = count - 1
     return (
         rows[first] * stride,
@@ -105,7 +106,7 @@ def _score(
 
 
 @inlined
-def _move(
+def _update(
     vectors: Floats,
     changes: Floats,
     inputs: Ids,
@@ -117,20 +118,20 @@ def _move(
     stride, at = outputs.shape[1], np.uint64(first)
     for column in range(0, stride, WIDTH):
         t0, t1, t2, t3, t4, t5 = _load_group(outputs, starts, column)
-        m0 = m1 = m2 = m3 = m4 = m5 = splat(0)
+        d0 = d1 = d2 = d3 = d4 = d5 = splat(0)
         for i in range(len(inputs)):
-            place = inputs[i] * stride + column
-            x, moved = load(vectors, place), load(changes, place)
-            moved, m0 = _exchange(errors[i, at], x, t0, moved, m0)
-            moved, m1 = _exchange(errors[i, at + np.uint64(1)], x, t1, moved, m1)
-            moved, m2 = _exchange(errors[i, at + np.uint64(2)], x, t2, moved, m2)
-            moved, m3 = _exchange(errors[i, at + np.uint64(3)], x, t3, moved, m3)
-            moved, m4 = _exchange(errors[i, at + np.uint64(4)], x, t4, moved, m4)
-            moved, m5 = _exchange(errors[i, at + np.uint64(5)], x, t5, moved, m5)
-            store(changes, place, moved)
-        moves = m0, m1, m2, m3, m4, m5
+            index = inputs[i] * stride + column
+            x, dx = load(vectors, index), load(changes, index)
+            dx, d0 = _accumulate(errors[i, at], x, t0, dx, d0)
+            dx, d1 = _accumulate(errors[i, at + np.uint64(1)], x, t1, dx, d1)
+            dx, d2 = _accumulate(errors[i, at + np.uint64(2)], x, t2, dx, d2)
+            dx, d3 = _accumulate(errors[i, at + np.uint64(3)], x, t3, dx, d3)
+            dx, d4 = _accumulate(errors[i, at + np.uint64(4)], x, t4, dx, d4)
+            dx, d5 = _accumulate(errors[i, at + np.uint64(5)], x, t5, dx, d5)
+            store(changes, index, dx)
+        updates = d0, d1, d2, d3, d4, d5
         for j in range(GROUP):  # read again, since a row may be a target twice
-            store(outputs, starts[j] + column, load(outputs, starts[j] + column) + moves[j])
+            store(outputs, starts[j] + column, load(outputs, starts[j] + column) + updates[j])
 
 
 @inlined
@@ -146,8 +147,8 @@ def _load_group(outputs: Floats, starts: tuple[int, ...], column: int) -> tuple[
 
 
 @inlined
-def _exchange(
-    error: float, x: Vector, target: Vector, x_move: Vector, target_move: Vector
+def _accumulate(
+    error: float, x: Vector, target: Vector, dx: Vector, dt: Vector
 ) -> tuple[Vector, Vector]:
-    """An input and a target each move along the other."""
-    return fma(splat(error), target, x_move), fma(splat(error), x, target_move)
+    """Add to the updates of an input and a target: each gets the other, times the error."""
+    return fma(splat(error), target, dx), fma(splat(error), x, dt)

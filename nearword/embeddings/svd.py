@@ -1,4 +1,4 @@
-"""Word vectors from the SVD of weighted window counts."""
+"""Word vectors from the SVD of a weighted co-occurrence matrix."""
 
 from collections.abc import Callable, Iterator
 
@@ -45,11 +45,9 @@ def _counts(stream: TokenStream, options: TrainingOptions) -> Iterator[Block]:
     for block in count_neighbours(stream, window):
         if options.count_cap:
             np.minimum(block.values, min(options.count_cap, 1e38), out=block.values)
-        yield (
-            block
-            if dropped is None
-            else block.with_values(block.values * ~dropped[block.cell_rows()])
-        )
+        if dropped is not None:
+            block = block.with_values(block.values * ~dropped[block.cell_rows()])
+        yield block
 
 
 def _function_words(stream: TokenStream) -> Bools:
@@ -59,13 +57,14 @@ def _function_words(stream: TokenStream) -> Bools:
 
 
 def _ppmi(block: Block, contexts: Array, words: Array) -> Array:
+    """PMI with a smoothed context distribution (Levy et al., 2015). Negative cells are dropped."""
     smoothed = contexts**_CONTEXT_SMOOTHING
     by_chance = smoothed[block.cell_rows()] / smoothed.sum() * words[block.columns]
     return np.asarray(np.log(block.values / by_chance))
 
 
 def _coals(block: Block, contexts: Array, words: Array) -> Array:
-    """The root of each positive correlation between a word and a context."""
+    """COALS (Rohde et al., 2006): the root of each positive correlation of word and context."""
     total, context, word = words.sum(), contexts[block.cell_rows()], words[block.columns]
     excess = np.maximum(total * block.values - context * word, 0)
     spread = np.sqrt(np.maximum(context * (total - context) * word * (total - word), 0))

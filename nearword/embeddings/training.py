@@ -1,4 +1,4 @@
-"""The way in to every word model."""
+"""Training word vectors with any of the models."""
 
 from collections.abc import Callable, Iterable
 from importlib import import_module
@@ -57,7 +57,7 @@ def train_words(texts: Iterable[str], options: TrainingOptions = _DEFAULTS) -> W
 
 
 def check_device(options: TrainingOptions) -> None:
-    """Fail now, rather than after reading the text, if the device is not there."""
+    """Fail before the text is read if the device is not there."""
     if options.device == "cuda":
         from nearword.embeddings.cuda import find_gpu
 

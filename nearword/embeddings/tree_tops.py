@@ -1,7 +1,8 @@
-"""Hierarchical softmax on several threads.
+"""Hierarchical softmax on several threads, each with a thread-local top of the Huffman tree.
 
-Every step writes to the top of the tree, so threads that shared it would only take turns. Each job
-gets a copy of that crown instead, and the threads' moves are averaged: their sum would overshoot.
+Every step writes to the nodes near the root, so threads that shared them would contend for the
+same cache lines. Each job works on a copy instead, and the threads' updates there are averaged,
+since their sum would overshoot.
 """
 
 from collections.abc import Iterator
@@ -13,12 +14,12 @@ from nearword.arrays import Floats
 from nearword.core.simd import aligned_zeros
 from nearword.embeddings.losses import Hierarchical
 
-NODES = 1024  # more are no faster
+NODES = 1024  # the most in a top; more are no faster
 _WORDS_PER_NODE = 12  # in a job, for each thread: an average slows a node that is seldom passed
 
 
 class TreeTops:
-    """The output rows of a tree, followed by room for each thread's crown."""
+    """The output rows of a Huffman tree, followed by each thread's copy of its top nodes."""
 
     def __init__(self, loss: Hierarchical, outputs: Floats, threads: int, job_size: int) -> None:
         words, dim = outputs.shape
@@ -28,17 +29,17 @@ class TreeTops:
         self._rows, self._threads, self._lock = slice(words - size, words), threads, Lock()
         self._free: SimpleQueue[Hierarchical] = SimpleQueue()
         for thread in range(threads):
-            self._free.put(loss._replace(crown=words - size, shift=(thread + 1) * size))
+            self._free.put(loss._replace(top_start=words - size, top_offset=(thread + 1) * size))
 
     @contextmanager
-    def lend(self) -> Iterator[Hierarchical]:
-        """A loss whose paths end in a crown of its own."""
+    def local_loss(self) -> Iterator[Hierarchical]:
+        """A loss whose paths end in a fresh copy of the top, which is merged back on exit."""
         loss, shared = self._free.get(), self.outputs[self._rows]
-        own = self.outputs[loss.shift :][self._rows]
-        own[:] = before = shared.copy()
+        local = self.outputs[loss.top_offset :][self._rows]
+        local[:] = before = shared.copy()
         try:
             yield loss
             with self._lock:
-                shared += (own - before) / self._threads
+                shared += (local - before) / self._threads
         finally:
             self._free.put(loss)

@@ -1,4 +1,4 @@
-"""Truncated SVD of a matrix that is read a block at a time, by subspace iteration."""
+"""Truncated SVD by randomised subspace iteration (Halko et al., 2011), a block at a time."""
 
 from functools import partial
 
@@ -13,11 +13,10 @@ from nearword.embeddings.blocks import BlockMatrix
 from nearword.progress import task
 
 _PASSES = 5
-_SPARE_COLUMNS = 24
-_AHEAD = np.uint64(24)
-_PANEL = (
-    4 * WIDTH
-)  # each thread takes its own columns, so the thread count does not change the sums
+_OVERSAMPLING = 24
+_LOOKAHEAD = np.uint64(24)  # cells, for prefetching
+# Each thread takes its own panels of columns, so the thread count does not change the sums.
+_PANEL = 4 * WIDTH
 
 
 def truncated_svd(
@@ -30,7 +29,7 @@ def truncated_svd(
     values, vectors = np.zeros(rank, np.float32), np.zeros((width, rank), np.float32)
     if not matrix.cells:
         return values, vectors
-    size = min(width, -(-(rank + _SPARE_COLUMNS) // _PANEL) * _PANEL)
+    size = min(width, -(-(rank + _OVERSAMPLING) // _PANEL) * _PANEL)
     image = np.random.default_rng(seed).standard_normal((width, size), np.float32)
     with task("Factorising", _PASSES) as advance, blas_threads(thread_count(threads)):
         for _ in range(_PASSES):
@@ -49,15 +48,13 @@ def truncated_svd(
 def _gram_product(matrix: BlockMatrix, basis: Floats, threads: int | None) -> Floats:
     """`matrix.T @ matrix @ basis`, in one pass over the matrix."""
     columns = blocks(basis.shape[1], _PANEL)
-    panels = [
-        (aligned_zeros(len(basis), _PANEL), aligned_zeros(len(basis), _PANEL)) for _ in columns
-    ]
+    shape = len(basis), _PANEL
+    panels = [(aligned_zeros(*shape), aligned_zeros(*shape)) for _ in columns]
     for (panel, _), each in zip(panels, columns, strict=True):
         panel[:, : each.stop - each.start] = basis[:, each]
     for block in matrix:
-        map_threads(
-            partial(_add_product, block.offsets, block.columns, block.values), panels, threads
-        )
+        add_product = partial(_add_product, block.offsets, block.columns, block.values)
+        map_threads(add_product, panels, threads)
     return np.hstack([image for _, image in panels])[:, : basis.shape[1]]
 
 
@@ -67,15 +64,15 @@ def _add_product(offsets: Ints, columns: Ids, values: Floats, pair: tuple[Floats
     for row in range(len(offsets) - 1):
         a = b = c = d = splat(0)
         for cell in range(np.uint64(offsets[row]), np.uint64(offsets[row + 1])):
-            prefetch_row(panel, columns[min(cell + _AHEAD, np.uint64(len(columns) - 1))])
+            prefetch_row(panel, columns[min(cell + _LOOKAHEAD, np.uint64(len(columns) - 1))])
             value, at = splat(values[cell]), columns[cell] * _PANEL
             a = fma(value, load(panel, at), a)
             b = fma(value, load(panel, at + WIDTH), b)
             c = fma(value, load(panel, at + 2 * WIDTH), c)
             d = fma(value, load(panel, at + 3 * WIDTH), d)
         for cell in range(np.uint64(offsets[row]), np.uint64(offsets[row + 1])):
-            prefetch_row(image, columns[min(cell + _AHEAD, np.uint64(len(columns) - 1))])
+            prefetch_row(image, columns[min(cell + _LOOKAHEAD, np.uint64(len(columns) - 1))])
             value, at = splat(values[cell]), columns[cell] * _PANEL
-            for lanes in (a, b, c, d):
-                store(image, at, fma(value, lanes, load(image, at)))
+            for sums in (a, b, c, d):
+                store(image, at, fma(value, sums, load(image, at)))
                 at += WIDTH

@@ -83,7 +83,7 @@ def write_vectors(
     # Nine digits restore a float32 exactly; the point keeps a short line from posing as a header.
     line = b"%b" + b" %#.9g" * vectors.shape[1] + b"\n"
     written = _writable(path, words)
-    with replacing(path) as raw, _packer(path, raw) as file:
+    with replacing(path) as raw, _compressor(path, raw) as file:
         if format != "glove":
             file.write(b"%d %d\n" % vectors.shape)
         for word, vector in zip(written, vectors.astype("<f4", copy=False), strict=True):
@@ -93,8 +93,8 @@ def write_vectors(
                 file.write(line % (word, *vector.tolist()))
 
 
-def _packer(path: Path, file: BinaryIO) -> AbstractContextManager[Any]:
-    """gensim goes by the name, so a file that is named as packed has to be."""
+def _compressor(path: Path, file: BinaryIO) -> AbstractContextManager[Any]:
+    """gensim goes by the name, so a file that is named as compressed has to be."""
     if path.suffix == ".gz":
         return gzip.GzipFile("", "wb", 1, file, mtime=0)
     if path.suffix in (".bz2", ".xz"):

@@ -1,4 +1,4 @@
-"""Words with their vectors, and the questions that they answer."""
+"""Word vectors: look-up, nearest neighbours and analogies."""
 
 import re
 import unicodedata
@@ -169,5 +169,5 @@ class WordVectors:
 
 
 def folded(word: str) -> str:
-    """A word or phrase as our trainers spell it: `New York` is `new_york`."""
+    """A word or phrase as the trainers spell it: `New York` is `new_york`."""
     return "_".join(unicodedata.normalize("NFKC", stream_safe(word)).casefold().split())

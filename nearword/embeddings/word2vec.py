@@ -1,4 +1,7 @@
-"""Skip-gram and CBOW (Mikolov et al., 2013). They only choose the inputs of each step."""
+"""Skip-gram and CBOW (Mikolov et al., 2013). They only choose the inputs of each step.
+
+Threads update the same weights without locks, as in Hogwild (Niu et al., 2011).
+"""
 
 from functools import partial
 from typing import NamedTuple
@@ -20,19 +23,19 @@ from nearword.embeddings.word2vec_model import Word2Vec, new_word2vec
 from nearword.text.analysis.stream import TokenStream
 
 
-class _Stretch(NamedTuple):
-    """Some rows of text, and a thread's room to work on them."""
+class _Chunk(NamedTuple):
+    """A job's tokens and settings, and the scratch arrays to train on them."""
 
     tokens: Ids
     row_ends: Ints
     rate: float
     seed: int
     measure_every: int
-    kept: Ids
+    kept: Ids  # a row's tokens after subsampling
     context: Ids
-    # CBOW's one input, its move, and the list of rows that names it.
+    # CBOW's one input (the mean of the context), its update, and its row number, 0.
     mean: Floats
-    mean_move: Floats
+    mean_update: Floats
     mean_row: Ids
 
 
@@ -56,13 +59,13 @@ def train_word2vec(
         losses, reproducible = train_on_gpu(model, stream, options), False
     else:
         # Ctrl-C waits for the running jobs, so costly steps make for short ones.
-        longest = min(50_000, 1 + 10**7 // (1 + model.loss.most_targets))
+        longest = min(50_000, 1 + 10**7 // (1 + model.loss.max_targets))
         job_size = min(max(size // 16, 1000), longest)
-        threads, work = training_threads(size, options), partial(train_stretch, model, stream)
+        threads, work = training_threads(size, options), partial(train_chunk, model, stream)
         if threads > 1 and isinstance(model.loss, Hierarchical):
-            crowns = TreeTops(model.loss, model.outputs, threads, job_size)
-            model = model._replace(outputs=crowns.outputs)
-            work = partial(_train_crowned, crowns, model, stream)
+            tops = TreeTops(model.loss, model.outputs, threads, job_size)
+            model = model._replace(outputs=tops.outputs)
+            work = partial(_train_with_local_top, tops, model, stream)
         losses = run_epochs(work, size, job_size, threads, model.loss, options)
         reproducible = threads == 1
     check_finite(options, model.vectors, model.outputs)
@@ -70,9 +73,9 @@ def train_word2vec(
     return Weights(model.vectors[:, : options.dim], contexts, losses, reproducible)
 
 
-def train_stretch(model: Word2Vec, stream: TokenStream, job: Job) -> Array:
-    """Take a step at each word of a stretch. Returns the tally of the steps that were measured."""
-    stretch = _Stretch(
+def train_chunk(model: Word2Vec, stream: TokenStream, job: Job) -> Array:
+    """Take a step at each word of a job. Returns the sum and the number of the losses measured."""
+    chunk = _Chunk(
         tokens=read_only(stream.tokens[job.start : job.stop]),
         row_ends=job.row_ends(stream.starts),
         rate=job.rate,
@@ -81,84 +84,82 @@ def train_stretch(model: Word2Vec, stream: TokenStream, job: Job) -> Array:
         kept=np.empty(job.stop - job.start, np.uint32),
         context=np.empty(2 * model.window, np.uint32),
         mean=aligned_zeros(1, model.vectors.shape[1]),
-        mean_move=aligned_zeros(1, model.vectors.shape[1]),
+        mean_update=aligned_zeros(1, model.vectors.shape[1]),
         mean_row=np.zeros(1, np.uint32),
     )
     scratch = make_scratch(model.loss, 2 * model.window)
-    _train(model, stretch, scratch)
-    return scratch.tally
+    _train(model, chunk, scratch)
+    return scratch.stats
 
 
-def _train_crowned(crowns: TreeTops, model: Word2Vec, stream: TokenStream, job: Job) -> Array:
-    with crowns.lend() as loss:
-        return train_stretch(model._replace(loss=loss), stream, job)
+def _train_with_local_top(tops: TreeTops, model: Word2Vec, stream: TokenStream, job: Job) -> Array:
+    with tops.local_loss() as loss:
+        return train_chunk(model._replace(loss=loss), stream, job)
 
 
 @kernel
-def _train(model: Word2Vec, stretch: _Stretch, scratch: Scratch) -> None:
-    state, start = draw(model.loss, scratch.targets, model.outputs, seeded(stretch.seed)), 0
-    for end in stretch.row_ends:
-        size, state = _subsample(stretch.tokens[start:end], model.survival, stretch.kept, state)
+def _train(model: Word2Vec, chunk: _Chunk, scratch: Scratch) -> None:
+    state, start = draw(model.loss, scratch.targets, model.outputs, seeded(chunk.seed)), 0
+    for end in chunk.row_ends:
+        size, state = _subsample(chunk.tokens[start:end], model.keep_probability, chunk.kept, state)
         if size > 1:
-            state = _train_row(model, stretch.kept[:size], stretch, scratch, state)
+            state = _train_row(model, chunk.kept[:size], chunk, scratch, state)
         start = end
 
 
 @inlined
-def _subsample(row: Ids, survival: Floats, kept: Ids, state: State) -> tuple[int, State]:
+def _subsample(row: Ids, keep_probability: Floats, kept: Ids, state: State) -> tuple[int, State]:
     size = 0
     for word in row:
         state = advance(state)
         kept[size] = word
-        size += uniform(state) < survival[word]
+        size += uniform(state) < keep_probability[word]
     return size, state
 
 
 @inlined
-def _train_row(
-    model: Word2Vec, row: Ids, stretch: _Stretch, scratch: Scratch, state: State
-) -> State:
+def _train_row(model: Word2Vec, row: Ids, chunk: _Chunk, scratch: Scratch, state: State) -> State:
     vectors, outputs, loss, _, window, cbow = model
     last = len(row) - 1
     for centre, word in enumerate(row):
         prefetch_row(outputs, row[min(centre + 1, last)])
         prefetch_row(vectors, row[min(centre + window + 1, last)])
         state = advance(state)
-        reach = 1 + below(state, window)
-        first = max(centre - reach, 0)
-        context = stretch.context[: min(centre + reach, last) - first]
+        radius = 1 + below(state, window)
+        first = max(centre - radius, 0)
+        context = chunk.context[: min(centre + radius, last) - first]
         for i in range(len(context)):
             context[i] = row[first + i + (first + i >= centre)]
         state = advance(state)
-        measure = below(state, stretch.measure_every) == 0
-        source, sink, inputs = vectors, vectors, context
+        measure = below(state, chunk.measure_every) == 0
+        source, changes, inputs = vectors, vectors, context
         if cbow:
-            source, sink, inputs = stretch.mean, stretch.mean_move, stretch.mean_row
-            _average(vectors, context, source, sink)
+            source, changes, inputs = chunk.mean, chunk.mean_update, chunk.mean_row
+            _average(vectors, context, source, changes)
         state = step(
-            source, sink, inputs, word, outputs, loss, stretch.rate, measure, scratch, state
+            source, changes, inputs, word, outputs, loss, chunk.rate, measure, scratch, state
         )
         if cbow:
-            _spread(sink, vectors, context)
+            _spread(changes, vectors, context)
     return state
 
 
 @inlined
-def _average(vectors: Floats, rows: Ids, mean: Floats, mean_move: Floats) -> None:
+def _average(vectors: Floats, rows: Ids, mean: Floats, mean_update: Floats) -> None:
     stride = vectors.shape[1]
     for column in range(0, stride, WIDTH):
         added = splat(0)
         for row in rows:
             added = added + load(vectors, row * stride + column)
         store(mean, column, added * splat(1 / len(rows)))
-        store(mean_move, column, splat(0))
+        store(mean_update, column, splat(0))
 
 
 @inlined
-def _spread(move: Floats, vectors: Floats, rows: Ids) -> None:
-    """As in word2vec, each word takes the whole of the mean's move, not just its share."""
+def _spread(update: Floats, vectors: Floats, rows: Ids) -> None:
+    """As in word2vec, each context word takes the mean's whole update, not a fraction of it."""
     stride = vectors.shape[1]
     for row in rows:
         for column in range(0, stride, WIDTH):
             at = row * stride + column
-            store(vectors, at, load(vectors, at) + load(move, column))
+            store(vectors, at, load(vectors, at) + load(update, column))

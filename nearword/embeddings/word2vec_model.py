@@ -11,18 +11,18 @@ from nearword.embeddings.options import TrainingOptions
 
 
 class Word2Vec(NamedTuple):
-    """The weights, and the settings that steps go by."""
+    """The input and output vectors, and the hyperparameters that a step reads."""
 
     vectors: Floats
     outputs: Floats
     loss: Loss
-    survival: Floats  # each word's chance of outlasting subsampling
+    keep_probability: Floats  # by word, under the subsampling of frequent words
     window: int
     cbow: bool
 
 
 def new_word2vec(counts: Ints, options: TrainingOptions) -> Word2Vec:
-    """An untrained model."""
+    """An untrained model of words with these counts."""
     assert options.loss and options.dim and options.window
     counts, dim = np.maximum(counts, 1), options.dim
     vectors, outputs = aligned_zeros(len(counts), dim), aligned_zeros(len(counts), dim)
@@ -31,6 +31,7 @@ def new_word2vec(counts: Ints, options: TrainingOptions) -> Word2Vec:
     vectors *= 2 / dim
     vectors[:, dim:] = 0  # and the padding stays zero, on both sides
     rarity = (options.sample or 1) * counts.sum() / counts
-    survival = (np.sqrt(rarity) + rarity).astype(np.float32)
+    keep_probability = (np.sqrt(rarity) + rarity).astype(np.float32)
     loss = make_loss(options.loss, counts, options.negative)
-    return Word2Vec(vectors, outputs, loss, survival, int(options.window), options.model == "cbow")
+    cbow = options.model == "cbow"
+    return Word2Vec(vectors, outputs, loss, keep_probability, int(options.window), cbow)

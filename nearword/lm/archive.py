@@ -1,4 +1,7 @@
-"""The model file: a zip of `.npy` arrays, with no pickle. Arrays leave here only when checked."""
+"""The model file: a zip of `.npy` arrays, with no pickle. Arrays leave here only when checked.
+
+The arrays' names and types are a released format, which every later version must read.
+"""
 
 import zipfile
 import zlib
@@ -61,7 +64,7 @@ class Archive:
         return self.prefix + name in self.arrays
 
     def within(self, prefix: str) -> "Archive":
-        """The arrays of one part."""
+        """The arrays whose names go on with this prefix, such as one submodel's."""
         return replace(self, prefix=self.prefix + prefix)
 
     def array(self, name: str, dtype: Any, *shape: int | None) -> Array:
@@ -74,11 +77,11 @@ class Archive:
         return array
 
     def lines(self, name: str) -> list[str]:
-        """What `text_array` was given."""
+        """The strings of an array that `text_array` made."""
         return self.array(name, np.uint8, None).tobytes().decode(errors="replace").split("\n")
 
     def require(self, condition: Any, name: str) -> None:
-        """Report damage in `name` unless the condition holds."""
+        """Raise the error for a damaged array `name` unless the condition holds."""
         if not condition:
             raise _damage(self.path, f"bad or missing {self.prefix}{name}")
 

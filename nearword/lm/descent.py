@@ -1,4 +1,4 @@
-"""Training the neural models: matrix products up to the hidden layer, then the shared step."""
+"""SGD for the neural models: the shared step at the output layer, backpropagation below it."""
 
 import numpy as np
 
@@ -17,8 +17,8 @@ from nearword.lm.neural import NeuralModel
 from nearword.lm.sentences import encode, shuffled
 from nearword.text.analysis.stream import TokenStream, count_tokens
 
-LAYER_RATE = 0.03  # the hidden layer's rate, as a share of the vectors'
-MEASURE_EVERY = 8
+LAYER_RATE = 0.03  # the hidden layer's rate, as a fraction of the vectors'
+MEASURE_EVERY = 8  # steps, for the loss that is reported
 
 
 def train_vectors(stream: TokenStream, options: TrainingOptions) -> Weights:
@@ -33,7 +33,7 @@ def train_vectors(stream: TokenStream, options: TrainingOptions) -> Weights:
 def train_neural(
     text: Ids, size: int, options: TrainingOptions
 ) -> tuple[NeuralModel, tuple[float, ...]]:
-    """A model of a text whose words are all below `size`, and its loss by epoch."""
+    """A model of a text whose word ids are all below `size`, and its loss by epoch."""
     options = options.with_defaults(
         loss="nce", negative=23, dim=DEFAULT_DIM, window=DEFAULT_WINDOW, epochs=5, rate=0.05
     )
@@ -53,14 +53,14 @@ def train_neural(
     def work(job: Job) -> Array:
         scratch, row = make_scratch(loss, 1), np.zeros(1, np.uint32)
         for number, batch in enumerate(network.batches(text, job.start + 1, job.stop + 1)):
-            hidden, moves = (aligned_zeros(len(batch.places), dim) for _ in range(2))
+            hidden, updates = (aligned_zeros(len(batch.positions), dim) for _ in range(2))
             hidden[:, :dim] = batch.hidden
-            words, rate = text[batch.places], job.rate
-            _predict(hidden, moves, words, row, outputs, loss, rate, scratch, job.seed + number)
-            slopes = batch.backward(moves[:, :dim])
-            _add_rows(network.embeddings, slopes.words, slopes.embeddings)
-            optimiser.move(slopes.layer / rate, LAYER_RATE * rate)
-        return scratch.tally
+            words, rate, seed = text[batch.positions], job.rate, job.seed + number
+            _predict(hidden, updates, words, row, outputs, loss, rate, scratch, seed)
+            gradients = batch.backward(updates[:, :dim])
+            _add_rows(network.embeddings, gradients.words, gradients.embeddings)
+            optimiser.update(gradients.layer / rate, LAYER_RATE * rate)
+        return scratch.stats
 
     threads, job_size = training_threads(len(text), options), min(1 + len(text) // 8, 8192)
     with blas_threads(1):
@@ -71,20 +71,20 @@ def train_neural(
 
 
 class _RmsProp:
-    """Every word moves the hidden layer, so its steps are scaled by their recent size."""
+    """RMSProp (Tieleman and Hinton, 2012), for the hidden layer, which every word updates."""
 
     def __init__(self, weights: Floats) -> None:
         self._weights, self._squares = weights, np.zeros_like(weights)
 
-    def move(self, slope: Floats, rate: float) -> None:
-        self._squares += 0.05 * (slope * slope - self._squares)
-        self._weights += rate * slope / np.sqrt(self._squares + 1e-12)
+    def update(self, gradient: Floats, rate: float) -> None:
+        self._squares += 0.05 * (gradient * gradient - self._squares)
+        self._weights += rate * gradient / np.sqrt(self._squares + 1e-12)
 
 
 @kernel
 def _predict(
     hidden: Floats,
-    moves: Floats,
+    updates: Floats,
     words: Ids,
     row: Ids,
     outputs: Floats,
@@ -93,15 +93,15 @@ def _predict(
     scratch: Scratch,
     seed: int,
 ) -> None:
-    """Take a step for each hidden vector and its word."""
+    """Predict each word from its hidden vector, and add that vector's update to `updates`."""
     state = draw(loss, scratch.targets, outputs, seeded(seed))
     for i, word in enumerate(words):
         row[0], measure = i, i % MEASURE_EVERY == 0
-        state = step(hidden, moves, row, word, outputs, loss, rate, measure, scratch, state)
+        state = step(hidden, updates, row, word, outputs, loss, rate, measure, scratch, state)
 
 
 @kernel
-def _add_rows(matrix: Floats, rows: Ids, moves: Floats) -> None:
+def _add_rows(matrix: Floats, rows: Ids, updates: Floats) -> None:
     for i, row in enumerate(rows):
         for column in range(matrix.shape[1]):
-            matrix[row, column] += moves[i, column]
+            matrix[row, column] += updates[i, column]

@@ -12,11 +12,11 @@ from nearword.errors import InputError, UsageError
 from nearword.lm.archive import Archive, text_array, write_archive
 from nearword.lm.neural import NeuralModel
 from nearword.lm.ngram import KneserNey
-from nearword.lm.options import ComponentName
+from nearword.lm.options import SubmodelName
 from nearword.lm.sentences import END, MARKERS, UNKNOWN, encode, read_sentences, split_sentences
 from nearword.text.analysis.words import split_words
 
-Part = KneserNey | NeuralModel
+Submodel = KneserNey | NeuralModel
 
 
 class Prediction(NamedTuple):
@@ -36,9 +36,11 @@ class Perplexity(NamedTuple):
 
 
 class LanguageModel:
-    """A weighted mixture of one or more models over the same words."""
+    """A linear interpolation of one or more models over the same vocabulary."""
 
-    def __init__(self, words: list[str], parts: Sequence[Part], weights: Sequence[float]) -> None:
+    def __init__(
+        self, words: list[str], parts: Sequence[Submodel], weights: Sequence[float]
+    ) -> None:
         self.words = words
         self.parts = parts
         self.weights = np.array(weights) / sum(weights)
@@ -49,7 +51,7 @@ class LanguageModel:
         archive = Archive.read(Path(path))
         words, names = archive.lines("words"), archive.lines("models")
         archive.require(words[: len(MARKERS)] == MARKERS, "words")
-        archive.require(set(names) <= set(get_args(ComponentName)), "models")
+        archive.require(set(names) <= set(get_args(SubmodelName)), "models")
         weights = archive.array("weights", np.float64, len(names))
         archive.require((weights > 0).all(), "weights")
         parts = [
@@ -72,11 +74,11 @@ class LanguageModel:
         write_archive(Path(path), arrays)
 
     def perplexity(self, texts: Iterable[str]) -> Perplexity:
-        """The inverse of the mean (geometric) probability of the words of these texts."""
+        """The inverse of the geometric mean probability of the words of these texts."""
         stream = read_sentences(texts)
         if not stream.rows:
             raise InputError("the sources hold no words to measure perplexity on")
-        text = encode(stream, self._numbers(stream.vocabulary))
+        text = encode(stream, self._ids(stream.vocabulary))
         perplexity = float(np.exp(-np.log(self._probabilities(text)).mean()))
         return Perplexity(perplexity, stream.rows, len(stream.tokens), int((text == UNKNOWN).sum()))
 
@@ -87,8 +89,8 @@ class LanguageModel:
             words += [*sentence, MARKERS[END]]
         if not words:
             raise UsageError(f"there are no words to score in {text!r}")
-        numbers = self._numbers([MARKERS[END], *words])
-        return self._predictions(numbers[1:], self._probabilities(numbers))
+        ids = self._ids([MARKERS[END], *words])
+        return self._predictions(ids[1:], self._probabilities(ids))
 
     def next_words(self, text: str = "", k: int = 10) -> list[Prediction]:
         """The likeliest words after a text's last, unfinished sentence. `<unk>` is left out."""
@@ -101,19 +103,19 @@ class LanguageModel:
 
     def distribution(self, text: str = "") -> Array:
         """The probability that each of `words` comes next."""
-        history = self._numbers([MARKERS[END], *split_words(split_sentences(text)[-1])])
+        history = self._ids([MARKERS[END], *split_words(split_sentences(text)[-1])])
         return np.asarray(self.weights @ [part.distribution(history) for part in self.parts])
 
     def _probabilities(self, text: Ids) -> Array:
         return np.asarray(self.weights @ [part.probabilities(text) for part in self.parts])
 
-    def _predictions(self, numbers: Array, probabilities: Array) -> list[Prediction]:
-        pairs = zip(numbers.tolist(), probabilities.tolist(), strict=True)
-        return [Prediction(self.words[number], probability) for number, probability in pairs]
+    def _predictions(self, ids: Array, probabilities: Array) -> list[Prediction]:
+        pairs = zip(ids.tolist(), probabilities.tolist(), strict=True)
+        return [Prediction(self.words[id], probability) for id, probability in pairs]
 
-    def _numbers(self, words: list[str]) -> Ids:
-        return np.array([self._places.get(word, UNKNOWN) for word in words], np.uint32)
+    def _ids(self, words: list[str]) -> Ids:
+        return np.array([self._word_ids.get(word, UNKNOWN) for word in words], np.uint32)
 
     @cached_property
-    def _places(self) -> dict[str, int]:
-        return {word: place for place, word in enumerate(self.words)}
+    def _word_ids(self) -> dict[str, int]:
+        return {word: id for id, word in enumerate(self.words)}

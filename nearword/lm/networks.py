@@ -1,4 +1,4 @@
-"""The two networks. Each turns the words so far into a hidden vector, and can run backwards."""
+"""The feed-forward and recurrent networks: a hidden vector for each history, and its backprop."""
 
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
@@ -13,8 +13,8 @@ BATCH = 256
 STREAMS = 32
 
 
-class Slopes(NamedTuple):
-    """How a move of the hidden vectors is shared among what made them."""
+class Gradients(NamedTuple):
+    """The gradients of the embeddings and of the layer, given those of the hidden vectors."""
 
     words: Ids
     embeddings: Floats  # a row for each of `words`
@@ -22,11 +22,11 @@ class Slopes(NamedTuple):
 
 
 class Batch(NamedTuple):
-    """Hidden vectors, the places in the text that they predict, and the way back from them."""
+    """Hidden vectors, the positions in the text that they predict, and their backward pass."""
 
-    places: Ints
+    positions: Ints
     hidden: Floats
-    backward: Callable[[Floats], Slopes]
+    backward: Callable[[Floats], Gradients]
 
 
 class FeedForward(NamedTuple):
@@ -38,7 +38,7 @@ class FeedForward(NamedTuple):
 
     @staticmethod
     def layer_inputs(dim: int, window: int) -> int:
-        """How many numbers go into the layer."""
+        """The size of the layer's input."""
         return dim * window
 
     def batches(self, text: Ids, start: int, stop: int) -> Iterator[Batch]:
@@ -47,26 +47,26 @@ class FeedForward(NamedTuple):
             yield self._forward(text, start + np.arange(block.start, block.stop))
 
     def read(self, text: Ids) -> Iterator[tuple[Ints, Floats]]:
-        """The hidden vector for each place after the first."""
+        """The hidden vector for each position after the first."""
         return (batch[:2] for batch in self.batches(text, 1, len(text)))
 
-    def _forward(self, text: Ids, places: Ints) -> Batch:
-        words = histories(text, places, self.window)
-        inputs = self.embeddings[words].reshape(len(places), -1)
+    def _forward(self, text: Ids, positions: Ints) -> Batch:
+        words = histories(text, positions, self.window)
+        inputs = self.embeddings[words].reshape(len(positions), -1)
         hidden = np.tanh(inputs @ self.layer[:-1] + self.layer[-1])
 
-        def backward(moves: Floats) -> Slopes:
-            inner = moves * (1 - hidden * hidden)
-            embeddings = (inner @ self.layer[:-1].T).reshape(words.size, -1)
-            return Slopes(words.ravel(), embeddings, _layer_slope(inputs, inner))
+        def backward(upstream: Floats) -> Gradients:
+            delta = upstream * (1 - hidden * hidden)
+            embeddings = (delta @ self.layer[:-1].T).reshape(words.size, -1)
+            return Gradients(words.ravel(), embeddings, _layer_gradient(inputs, delta))
 
-        return Batch(places, hidden, backward)
+        return Batch(positions, hidden, backward)
 
 
 class Recurrent(NamedTuple):
     """Elman's network, `tanh(word's vector + state @ layer)` (Mikolov et al., 2010).
 
-    The state starts each sentence at zero. Errors go back through at most `window` words.
+    The state starts each sentence at zero. Backpropagation through time is cut at `window` words.
     """
 
     embeddings: Floats
@@ -75,7 +75,7 @@ class Recurrent(NamedTuple):
 
     @staticmethod
     def layer_inputs(dim: int, window: int) -> int:
-        """How many numbers go into the layer."""
+        """The size of the layer's input."""
         return dim
 
     def batches(self, text: Ids, start: int, stop: int) -> Iterator[Batch]:
@@ -85,49 +85,50 @@ class Recurrent(NamedTuple):
         grid = np.arange(start, start + streams * length).reshape(streams, length).T
         rest = np.arange(start + grid.size, stop)[:, None]
         state = np.zeros((streams, self.layer.shape[1]), self.layer.dtype)
-        for places in (grid, rest):  # the last stream carries on into what is left over
-            for block in blocks(len(places), self.window):
-                batch = self._forward(text, places[block], state[-places.shape[1] :])
-                state = batch.hidden[-places.shape[1] :]
+        for positions in (grid, rest):  # the last stream carries on into what is left over
+            for block in blocks(len(positions), self.window):
+                batch = self._forward(text, positions[block], state[-positions.shape[1] :])
+                state = batch.hidden[-positions.shape[1] :]
                 yield batch
 
     def read(self, text: Ids) -> Iterator[tuple[Ints, Floats]]:
-        """The hidden vector for each place after the first. Sentences are read side by side."""
+        """The hidden vector for each position after the first. Sentences are read side by side."""
         starts, stops = spans(text)
         longest = np.argsort(starts - stops, kind="stable")
         for block in blocks(len(longest), BATCH):
-            places, ends = starts[longest[block]], stops[longest[block]]
-            state = np.zeros((len(places), self.layer.shape[1]), self.layer.dtype)
-            while going := np.count_nonzero(places < ends):
-                places, ends = places[:going], ends[:going]
-                state = self._forward(text, places[None], state[:going]).hidden
-                yield places, state
-                places = places + 1
+            positions, ends = starts[longest[block]], stops[longest[block]]
+            state = np.zeros((len(positions), self.layer.shape[1]), self.layer.dtype)
+            while active := np.count_nonzero(positions < ends):
+                positions, ends = positions[:active], ends[:active]
+                state = self._forward(text, positions[None], state[:active]).hidden
+                yield positions, state
+                positions = positions + 1
 
-    def _forward(self, text: Ids, places: Ints, state: Floats) -> Batch:
-        """`places` is times by streams."""
-        words, weights = text[places - 1], self.layer[:-1]
-        remembers = (words != END)[..., None].astype(weights.dtype)
+    def _forward(self, text: Ids, positions: Ints, state: Floats) -> Batch:
+        """The forward pass from `state`. `positions` has the shape (time steps, streams)."""
+        words, weights = text[positions - 1], self.layer[:-1]
+        mask = (words != END)[..., None].astype(weights.dtype)
         hidden = self.embeddings[words] + self.layer[-1]
         before = np.empty_like(hidden)
-        for time in range(len(places)):
-            np.multiply(state, remembers[time], out=before[time])
+        for time in range(len(positions)):
+            np.multiply(state, mask[time], out=before[time])
             state = np.tanh(hidden[time] + before[time] @ weights, out=hidden[time])
 
-        def backward(moves: Floats) -> Slopes:
-            inner, steepness = moves.reshape(hidden.shape).copy(), 1 - hidden * hidden
-            for time in reversed(range(len(places))):
-                inner[time] *= steepness[time]
+        def backward(upstream: Floats) -> Gradients:
+            delta, tanh_slope = upstream.reshape(hidden.shape).copy(), 1 - hidden * hidden
+            for time in reversed(range(len(positions))):
+                delta[time] *= tanh_slope[time]
                 if time:
-                    inner[time - 1] += inner[time] @ weights.T * remembers[time]
-            inner = inner.reshape(words.size, -1)
-            return Slopes(words.ravel(), inner, _layer_slope(before.reshape(inner.shape), inner))
+                    delta[time - 1] += delta[time] @ weights.T * mask[time]
+            delta = delta.reshape(words.size, -1)
+            layer = _layer_gradient(before.reshape(delta.shape), delta)
+            return Gradients(words.ravel(), delta, layer)
 
-        return Batch(places.ravel(), hidden.reshape(words.size, -1), backward)
+        return Batch(positions.ravel(), hidden.reshape(words.size, -1), backward)
 
 
-def _layer_slope(inputs: Floats, inner: Floats) -> Floats:
-    return np.vstack([inputs.T @ inner, inner.sum(axis=0)])
+def _layer_gradient(inputs: Floats, delta: Floats) -> Floats:
+    return np.vstack([inputs.T @ delta, delta.sum(axis=0)])
 
 
 Network = FeedForward | Recurrent

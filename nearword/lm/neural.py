@@ -17,7 +17,7 @@ from nearword.lm.sentences import END
 
 @dataclass(frozen=True)
 class NeuralModel:
-    """`outputs` are the inner nodes of a Huffman tree if `hierarchical`, and else the words."""
+    """A trained network. `outputs` has a row for each word, or Huffman node if `hierarchical`."""
 
     name: str
     network: Network
@@ -28,27 +28,27 @@ class NeuralModel:
     def probabilities(self, text: Ids) -> Array:
         """The probability of each word after the first, given those before it."""
         result = np.empty(len(text))
-        for places, hidden in self.network.read(text):
+        for positions, hidden in self.network.read(text):
             if self.hierarchical:
-                result[places] = self._down_the_tree(hidden, text[places])
+                result[positions] = self._hierarchical_softmax(hidden, text[positions])
                 continue
-            for block in blocks(len(places), 1 + 2**22 // len(self.counts)):
+            for block in blocks(len(positions), 1 + 2**22 // len(self.counts)):
                 weights = self._softmax_weights(hidden[block])
-                chosen = weights[np.arange(len(weights)), text[places[block]]]
-                result[places[block]] = chosen / weights.sum(axis=1)
+                chosen = weights[np.arange(len(weights)), text[positions[block]]]
+                result[positions[block]] = chosen / weights.sum(axis=1)
         return result[1:]
 
     def distribution(self, history: Ids) -> Array:
-        """The probability of each word of the vocabulary after the start of a sentence."""
+        """The probability of each word of the vocabulary after `history`, a sentence's start."""
         *_, (_, hidden) = self.network.read(np.append(history, np.uint32(END)))
         if self.hierarchical:
-            starts, nodes, turns = self._tree
-            return _path_probabilities((self.outputs @ hidden[-1])[nodes], turns, starts)
+            starts, nodes, bits = self._tree
+            return _path_probabilities((self.outputs @ hidden[-1])[nodes], bits, starts)
         weights = self._softmax_weights(hidden[-1:])[0].astype(np.float64)
         return np.asarray(weights / weights.sum())
 
     def arrays(self) -> dict[str, Any]:
-        """What `load` reads."""
+        """The model as named arrays, for `load` to read."""
         own = {"outputs": self.outputs, "counts": self.counts, "hierarchical": self.hierarchical}
         return {**self.network._asdict(), **own}
 
@@ -58,9 +58,8 @@ class NeuralModel:
         embeddings = archive.array("embeddings", np.float32, size, None)
         dim, window = embeddings.shape[1], int(archive.array("window", np.int64))
         archive.require(dim > 0 and window > 0, "window")
-        layer = archive.array(
-            "layer", np.float32, NETWORKS[name].layer_inputs(dim, window) + 1, dim
-        )
+        inputs = NETWORKS[name].layer_inputs(dim, window)
+        layer = archive.array("layer", np.float32, inputs + 1, dim)
         counts = archive.array("counts", np.int64, size)
         archive.require(counts.min() > 0 and counts.max() < 2**62 // size, "counts")
         outputs = archive.array("outputs", np.float32, size, dim)
@@ -75,11 +74,11 @@ class NeuralModel:
     def _prior(self) -> Floats:
         return log_prior(self.counts)
 
-    def _down_the_tree(self, hidden: Floats, words: Ids) -> Array:
-        starts, nodes, turns = self._tree
+    def _hierarchical_softmax(self, hidden: Floats, words: Ids) -> Array:
+        starts, nodes, bits = self._tree
         path, depths = ranges(starts[words], starts[words + 1]), starts[words + 1] - starts[words]
         scores = np.einsum("ij,ij->i", self.outputs[nodes[path]], np.repeat(hidden, depths, axis=0))
-        return _path_probabilities(scores, turns[path], offsets_of(depths))
+        return _path_probabilities(scores, bits[path], offsets_of(depths))
 
     def _softmax_weights(self, hidden: Floats) -> Floats:
         logits: Floats = hidden @ self.outputs.T
@@ -89,6 +88,6 @@ class NeuralModel:
         return logits
 
 
-def _path_probabilities(scores: Floats, turns: Array, starts: Ints) -> Array:
-    surprises = np.logaddexp(0, scores * (1.0 - 2.0 * turns))
-    return np.asarray(np.exp(-np.add.reduceat(surprises, starts[:-1])))
+def _path_probabilities(scores: Floats, bits: Array, starts: Ints) -> Array:
+    surprisals = np.logaddexp(0, scores * (1.0 - 2.0 * bits))
+    return np.asarray(np.exp(-np.add.reduceat(surprisals, starts[:-1])))

@@ -1,7 +1,7 @@
-"""Counting models with interpolated, modified Kneser-Ney smoothing (Chen and Goodman, 1998).
+"""N-gram models with interpolated, modified Kneser-Ney smoothing (Chen and Goodman, 1998).
 
 The n-grams of each length are a sorted array of keys, `context * vocabulary + word`, where a
-context is the place of an n-gram one shorter. Unigrams are the vocabulary, with one context.
+context is the index of an n-gram one shorter. Unigrams are the vocabulary, with one context.
 """
 
 from dataclasses import dataclass
@@ -14,15 +14,18 @@ from nearword.lm.archive import Archive
 from nearword.lm.sentences import END
 
 # For counts of 0, 1, 2 and more, where a text is too small to estimate them.
-_PLAIN_DISCOUNTS = np.array([0, 0.5, 1, 1.5])
+_FALLBACK_DISCOUNTS = np.array([0, 0.5, 1, 1.5])
 
 
 class Level(NamedTuple):
-    """P(word | context) = the n-gram's share + the context's backoff * P(word | shorter one)."""
+    """The n-grams of one length. P(word | context) = discounted + backoff * P(word | shorter)."""
 
     keys: Ints
-    shares: Floats
-    backoffs: Floats
+    discounted: Floats  # by n-gram
+    backoffs: Floats  # by context
+
+
+_STORED_NAMES = ("keys", "shares", "backoffs")  # of a level's fields, in a model file
 
 
 @dataclass(frozen=True)
@@ -34,21 +37,21 @@ class KneserNey:
 
     @classmethod
     def train(cls, text: Ids, size: int, order: int) -> "KneserNey":
-        """Count a text whose words are all below `size`."""
+        """Count a text whose word ids are all below `size`."""
         levels, keys, contexts = [], np.arange(size), 1
-        grams = text.astype(np.int64)  # the n-gram that ends at each place, or -1
+        grams = text.astype(np.int64)  # the n-gram that ends at each position, or -1
         for length in range(1, order):
-            places, context = _contexts(text, grams, length)
-            longer_keys, longer = np.unique(context * size + text[places], return_inverse=True)
-            # An n-gram counts once for each distinct word before it. One that starts a
-            # sentence has no such word, and counts each time.
+            positions, context = _contexts(text, grams, length)
+            longer_keys, longer = np.unique(context * size + text[positions], return_inverse=True)
+            # Continuation counts: an n-gram counts once for each distinct word before it. One that
+            # starts a sentence has no such word, and counts each time.
             suffixes = np.empty(len(longer_keys), np.int64)
-            suffixes[longer] = grams[places]
-            grams[places] = -1
+            suffixes[longer] = grams[positions]
+            grams[positions] = -1
             counts = _count(suffixes, len(keys)) + _count(grams[1:], len(keys))
             levels.append(_smooth(keys, counts, size, contexts))
             grams.fill(-1)
-            grams[places], contexts, keys = longer, len(keys), longer_keys
+            grams[positions], contexts, keys = longer, len(keys), longer_keys
         return cls([*levels, _smooth(keys, _count(grams[1:], len(keys)), size, contexts)])
 
     def probabilities(self, text: Ids) -> Array:
@@ -56,15 +59,15 @@ class KneserNey:
         size, grams = len(self.levels[0].keys), text.astype(np.int64)
         result = self._unigrams()[text]
         for length, level in enumerate(self.levels[1:], 1):
-            places, context = _contexts(text, grams, length)
-            result[places] *= level.backoffs[context]
+            positions, context = _contexts(text, grams, length)
+            result[positions] *= level.backoffs[context]
             grams.fill(-1)
-            grams[places] = _find(level.keys, context * size + text[places])
-            result[grams >= 0] += level.shares[grams[grams >= 0]]
+            grams[positions] = _find(level.keys, context * size + text[positions])
+            result[grams >= 0] += level.discounted[grams[grams >= 0]]
         return result[1:]
 
     def distribution(self, history: Ids) -> Array:
-        """The probability of each word of the vocabulary after the start of a sentence."""
+        """The probability of each word of the vocabulary after `history`, a sentence's start."""
         size, result = len(self.levels[0].keys), self._unigrams()
         grams = history.astype(np.int64)
         for length, level in enumerate(self.levels[1:], 1):
@@ -72,16 +75,16 @@ class KneserNey:
                 break
             known = slice(*np.searchsorted(level.keys, [context * size, (context + 1) * size]))
             result *= level.backoffs[context]
-            result[level.keys[known] % size] += level.shares[known]
+            result[level.keys[known] % size] += level.discounted[known]
             grams = _find(level.keys, grams[:-1] * size + history[length:])
         return result
 
     def arrays(self) -> dict[str, Any]:
-        """What `load` reads."""
+        """The model as named arrays, for `load` to read."""
         return {
             f"{length}.{name}": array
             for length, level in enumerate(self.levels, 1)
-            for name, array in level._asdict().items()
+            for name, array in zip(_STORED_NAMES, level, strict=True)
         }
 
     @classmethod
@@ -89,23 +92,23 @@ class KneserNey:
         """A saved model over a vocabulary of this size."""
         levels: list[Level] = []
         while not levels or f"{len(levels) + 1}.keys" in archive:
-            part = archive.within(f"{len(levels) + 1}.")
-            keys = part.array("keys", np.int64, None if levels else size)
+            stored = archive.within(f"{len(levels) + 1}.")
+            keys = stored.array("keys", np.int64, None if levels else size)
             contexts = len(levels[-1].keys) if levels else 1
-            part.require((np.diff(keys, prepend=-1, append=contexts * size) > 0).all(), "keys")
-            shares = part.array("shares", np.float32, len(keys))
-            backoffs = part.array("backoffs", np.float32, contexts)
-            part.require((shares >= 0).all() and (backoffs > 0).all(), "shares")
-            levels.append(Level(keys, shares, backoffs))
+            stored.require((np.diff(keys, prepend=-1, append=contexts * size) > 0).all(), "keys")
+            discounted = stored.array("shares", np.float32, len(keys))
+            backoffs = stored.array("backoffs", np.float32, contexts)
+            stored.require((discounted >= 0).all() and (backoffs > 0).all(), "shares")
+            levels.append(Level(keys, discounted, backoffs))
         return cls(levels)
 
     def _unigrams(self) -> Array:
-        _, shares, (backoff,) = self.levels[0]
-        return shares.astype(np.float64) + float(backoff) / len(shares)
+        _, discounted, (backoff,) = self.levels[0]
+        return discounted.astype(np.float64) + float(backoff) / len(discounted)
 
 
 def _contexts(text: Ids, grams: Ints, length: int) -> tuple[Ints, Ints]:
-    """The places that follow a known n-gram of their own sentence, and those n-grams."""
+    """The positions that follow a known n-gram of their own sentence, and those n-grams."""
     usable = grams[:-1] >= 0
     if length > 1:
         usable &= text[:-1] != END
@@ -117,26 +120,26 @@ def _count(grams: Ints, size: int) -> Ints:
 
 
 def _find(keys: Ints, wanted: Ints) -> Ints:
-    """The place of each wanted key, or -1."""
-    places = np.searchsorted(keys, wanted)
-    found = places < len(keys)
-    found[found] = keys[places[found]] == wanted[found]
-    return np.where(found, places, -1)
+    """The index of each wanted key, or -1."""
+    at = np.searchsorted(keys, wanted)
+    found = at < len(keys)
+    found[found] = keys[at[found]] == wanted[found]
+    return np.where(found, at, -1)
 
 
 def _smooth(keys: Ints, counts: Ints, size: int, contexts: int) -> Level:
-    context, taken = keys // size, _discounts(counts)[np.minimum(counts, 3)]
+    context, discounts = keys // size, _discounts(counts)[np.minimum(counts, 3)]
     totals = np.bincount(context, counts, contexts)
-    spare = np.bincount(context, taken, contexts)
-    backoffs = np.divide(spare, totals, out=np.ones(contexts), where=totals > 0)
-    shares = (counts - taken) / totals[context]
-    return Level(keys, shares.astype(np.float32), backoffs.astype(np.float32))
+    freed = np.bincount(context, discounts, contexts)
+    backoffs = np.divide(freed, totals, out=np.ones(contexts), where=totals > 0)
+    discounted = (counts - discounts) / totals[context]
+    return Level(keys, discounted.astype(np.float32), backoffs.astype(np.float32))
 
 
 def _discounts(counts: Ints) -> Array:
-    """What to take from counts of 0, 1, 2 and more, by how many n-grams were seen 1 to 4 times."""
+    """The discounts for counts of 0, 1, 2 and more, from the counts of counts 1 to 4."""
     seen, times = np.bincount(np.minimum(counts, 5), minlength=6)[1:5], np.arange(1, 4)
     if not seen.all():
-        return _PLAIN_DISCOUNTS
+        return _FALLBACK_DISCOUNTS
     estimate = times - (times + 1) * seen[0] / (seen[0] + 2 * seen[1]) * seen[1:] / seen[:-1]
-    return np.append(0, estimate) if (estimate > 0).all() else _PLAIN_DISCOUNTS
+    return np.append(0, estimate) if (estimate > 0).all() else _FALLBACK_DISCOUNTS

@@ -17,7 +17,7 @@ from nearword.embeddings.options import (
 )
 from nearword.errors import UsageError
 
-ComponentName = Literal["ngram", "nnlm", "rnnlm"]
+SubmodelName = Literal["ngram", "nnlm", "rnnlm"]
 
 DEFAULT_ORDER = 3
 MAX_ORDER = 5
@@ -37,7 +37,7 @@ _VOCABULARY = Spec(
 class LanguageModelOptions:
     """The choices of a training run. Several `models` make a linear interpolation."""
 
-    models: Sequence[ComponentName] = ("ngram",)
+    models: Sequence[SubmodelName] = ("ngram",)
     weights: Sequence[float] | None = None  # one for each model; None fits them
     order: Annotated[int | None, _ORDER] = None
     vocabulary: Annotated[int | None, _VOCABULARY] = None
@@ -53,7 +53,7 @@ class LanguageModelOptions:
     threads: int | None = None
 
     def __post_init__(self) -> None:
-        models, names = self.models, get_args(ComponentName)
+        models, names = self.models, get_args(SubmodelName)
         if not models or len(set(models) & set(names)) != len(models):
             raise UsageError(f"--model takes each of {', '.join(names)} at most once, not {models}")
         if self.weights is not None and (

@@ -30,9 +30,9 @@ def read_sentences(texts: Iterable[str]) -> TokenStream:
     return TokenStream(stream.tokens, np.unique(stream.starts), stream.vocabulary)
 
 
-def encode(stream: TokenStream, numbers: Ids) -> Ids:
-    """The rows with token `t` as `numbers[t]`, and `END` around each."""
-    return np.insert(numbers[stream.tokens], stream.starts, END)
+def encode(stream: TokenStream, ids: Ids) -> Ids:
+    """The stream's rows with token `t` as `ids[t]`, and `END` around each."""
+    return np.insert(ids[stream.tokens], stream.starts, END)
 
 
 def spans(text: Ids) -> tuple[Ints, Ints]:
@@ -44,12 +44,12 @@ def spans(text: Ids) -> tuple[Ints, Ints]:
 def shuffled(text: Ids, rng: np.random.Generator) -> Ids:
     """The sentences in a random order."""
     starts, stops = spans(text)
-    parts = np.array_split(rng.permutation(len(starts)), 1 + len(text) // 2**20)
-    return np.concatenate([text[:1], *(text[ranges(starts[each], stops[each])] for each in parts)])
+    groups = np.array_split(rng.permutation(len(starts)), 1 + len(text) // 2**20)
+    return np.concatenate([text[:1], *(text[ranges(starts[each], stops[each])] for each in groups)])
 
 
-def histories(text: Ids, places: Ints, length: int) -> Ids:
-    """The words before each place, nearest first. `END` fills in before a sentence's start."""
-    words: Ids = text[np.maximum(places[:, None] - np.arange(1, length + 1), 0)]
+def histories(text: Ids, positions: Ints, length: int) -> Ids:
+    """The words before each position, nearest first. `END` fills in before a sentence's start."""
+    words: Ids = text[np.maximum(positions[:, None] - np.arange(1, length + 1), 0)]
     words[np.logical_or.accumulate(words == END, axis=1)] = END
     return words

@@ -8,13 +8,13 @@ from nearword.arrays import Array, Ids
 from nearword.embeddings.schedule import report_losses
 from nearword.errors import InputError
 from nearword.lm.descent import train_neural
-from nearword.lm.model import LanguageModel, Part
+from nearword.lm.model import LanguageModel, Submodel
 from nearword.lm.ngram import KneserNey
 from nearword.lm.options import DEFAULT_ORDER, NEURAL_VOCABULARY, LanguageModelOptions
 from nearword.lm.sentences import MARKERS, UNKNOWN, encode, read_sentences, spans
 from nearword.progress import task
 
-HELD_OUT_SHARE = 0.05
+HELD_OUT_FRACTION = 0.05
 HELD_OUT_SENTENCES = 2000  # at most
 _DEFAULTS = LanguageModelOptions()
 
@@ -28,21 +28,24 @@ def train_language_model(
     """
     words, text = _read(texts, options)
     if options.weights is not None or len(options.models) == 1:
-        parts = [_train_part(name, text, len(words), options) for name in options.models]
+        parts = [_train_model(name, text, len(words), options) for name in options.models]
         return LanguageModel(words, parts, options.weights or [1])
     starts, _ = spans(text)
     if len(starts) < 2:
         raise InputError("one sentence is too few to fit a mixture on. Give each model a --weight.")
-    cut = starts[-int(np.clip(len(starts) * HELD_OUT_SHARE, 1, HELD_OUT_SENTENCES))]
-    parts = [_train_part(name, text[:cut], len(words), options) for name in options.models]
+    cut = starts[-int(np.clip(len(starts) * HELD_OUT_FRACTION, 1, HELD_OUT_SENTENCES))]
+    parts = [_train_model(name, text[:cut], len(words), options) for name in options.models]
     weights = fit_weights(np.array([part.probabilities(text[cut - 1 :]) for part in parts]))
     if "ngram" in options.models:  # counting is quick, so count the rest too
-        parts[options.models.index("ngram")] = _train_part("ngram", text, len(words), options)
+        parts[options.models.index("ngram")] = _train_model("ngram", text, len(words), options)
     return LanguageModel(words, parts, weights.tolist())
 
 
 def fit_weights(probabilities: Array) -> Array:
-    """The mixture under which a text is likeliest, by EM. A row is one model's probabilities."""
+    """The interpolation weights under which a text is likeliest (Jelinek and Mercer, 1980), by EM.
+
+    A row of `probabilities` holds one model's probability for each word of the text.
+    """
     weights = np.full(len(probabilities), 1 / len(probabilities))
     for _ in range(100):
         weights *= (probabilities / (weights @ probabilities)).mean(axis=1)
@@ -61,12 +64,12 @@ def _read(texts: Iterable[str], options: LanguageModelOptions) -> tuple[list[str
     known = known[stream.counts[known] >= min_count]
     if not len(known):
         raise InputError(f"no word occurs {min_count} times. Try a lower --min-count.")
-    numbers = np.full(len(stream.vocabulary), UNKNOWN, np.uint32)
-    numbers[known] = len(MARKERS) + np.arange(len(known))
-    return MARKERS + [stream.vocabulary[word] for word in known.tolist()], encode(stream, numbers)
+    ids = np.full(len(stream.vocabulary), UNKNOWN, np.uint32)
+    ids[known] = len(MARKERS) + np.arange(len(known))
+    return MARKERS + [stream.vocabulary[word] for word in known.tolist()], encode(stream, ids)
 
 
-def _train_part(name: str, text: Ids, size: int, options: LanguageModelOptions) -> Part:
+def _train_model(name: str, text: Ids, size: int, options: LanguageModelOptions) -> Submodel:
     if name == KneserNey.name:
         with task("Counting n-grams"):
             return KneserNey.train(text, size, options.order or DEFAULT_ORDER)

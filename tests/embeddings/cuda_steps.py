@@ -12,7 +12,7 @@ from nearword.embeddings import cuda as trainer
 from nearword.embeddings.options import TrainingOptions
 from nearword.embeddings.schedule import Job
 from nearword.embeddings.training import train
-from nearword.embeddings.word2vec import train_stretch
+from nearword.embeddings.word2vec import train_chunk
 from nearword.embeddings.word2vec_model import new_word2vec
 from nearword.text.analysis.tokeniser import tokenise
 
@@ -41,8 +41,8 @@ if os.environ["NUMBA_ENABLE_CUDASIM"] == "1":
     sys.setswitchinterval(1e-5)  # the simulator waits for its threads by spinning
 assert cuda.is_available()
 
-trainer.LEAST_BLOCKS = 2  # each simulated block starts 32 threads
-trainer.SAFE_CROWD = 0.5  # so a lone warp's moves are halved, as by half the rate
+trainer.MIN_BLOCKS = 2  # each simulated block starts 32 threads
+trainer.SAFE_CONTENTION = 0.5  # so a lone warp's updates are halved, as by half the rate
 # With a window of 1 and one noise word, the two devices' random choices cannot differ.
 stream = tokenise(["a b c", "", "d", "e a"])
 # Thirteen targets make two groups, whose steps agree with the CPU's to first order in the rate.
@@ -54,7 +54,7 @@ for name, negative, rate, error in cases:
     for model in models:
         model.vectors[:, :37], model.outputs[:, :37] = start
         model.loss.noise[:] = alias_table(np.array([0, 0, 1, 0, 0]))
-    total, count = train_stretch(cpu, stream, Job(0, len(stream.tokens), rate, 1))
+    total, count = train_chunk(cpu, stream, Job(0, len(stream.tokens), rate, 1))
     (loss,) = trainer.train_on_gpu(gpu, stream, options)
     assert abs(cpu.vectors[:, :37] - start[0]).max() > rate / 10
     np.testing.assert_allclose(gpu.vectors, cpu.vectors, atol=error * rate)

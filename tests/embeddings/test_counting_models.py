@@ -78,7 +78,7 @@ def test_lsa_equals_numpys_on_the_dense_matrix(texts, stream, monkeypatch):
 
 def test_a_glove_step_follows_the_finite_difference_gradient():
     random, rate, log_count, weight = np.random.default_rng(0), 1e-2, 0.7, 0.6
-    words, contexts = (glove.new_side(1, 8, random) for _ in range(2))
+    words, contexts = (glove.new_params(1, 8, random) for _ in range(2))
     parts = [words.vectors[0], words.biases, contexts.vectors[0], contexts.biases]
     for part in parts:
         part[:] = random.normal(0, 0.5, len(part))
@@ -87,11 +87,11 @@ def test_a_glove_step_follows_the_finite_difference_gradient():
     def loss(x):
         return weight * (x[:8] @ x[9:17] + x[8] + x[17] - log_count) ** 2
 
-    slopes = [(loss(before + nudge) - loss(before - nudge)) / 2e-5 for nudge in np.eye(18) * 1e-5]
+    gradient = [(loss(before + nudge) - loss(before - nudge)) / 2e-5 for nudge in np.eye(18) * 1e-5]
     cells = glove.Cells(*np.zeros((2, 1), np.uint32), *np.float32([[log_count], [weight]]))
     assert glove.fit_cells(words, contexts, cells, rate, 0) == pytest.approx(loss(before), 1e-4)
     moved = (before - np.concatenate(parts)) * np.sqrt(words.squares) / rate
-    np.testing.assert_allclose(2 * moved, slopes, atol=1e-4)
+    np.testing.assert_allclose(2 * moved, gradient, atol=1e-4)
 
 
 @pytest.mark.parametrize("count", [0.2, 1, 6, 50])

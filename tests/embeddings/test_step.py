@@ -26,15 +26,15 @@ def textbook(name, loss, scores, word, noise):
         real = model / (model + len(noise) * chances)
         return -np.log(real[word]) - np.log(1 - real[noise]).sum()
     path = slice(*loss.starts[word : word + 2])
-    return -log_expit(scores[loss.nodes[path]] * np.where(loss.turns[path], 1, -1)).sum()
+    return -log_expit(scores[loss.nodes[path]] * np.where(loss.bits[path], 1, -1)).sum()
 
 
-def slopes(function, matrix):
+def gradient(function, matrix):
     result = np.zeros(matrix.shape)
-    for place in np.ndindex(matrix.shape):
+    for index in np.ndindex(matrix.shape):
         nudge = np.zeros(matrix.shape)
-        nudge[place] = 1e-6
-        result[place] = (function(matrix + nudge) - function(matrix - nudge)) / 2e-6
+        nudge[index] = 1e-6
+        result[index] = (function(matrix + nudge) - function(matrix - nudge)) / 2e-6
     return result
 
 
@@ -62,7 +62,7 @@ def test_a_step_descends_the_gradient(name, inputs, word, noise):
             textbook(name, loss, both[1] @ both[0, i], word, np.array(noise)) for i in inputs
         )
 
-    assert scratch.tally == pytest.approx([objective(start), len(inputs)], rel=1e-5)
-    moves = np.array([changes[:, :DIM], outputs[:, :DIM] - start[1]])
-    np.testing.assert_allclose(moves / RATE, -slopes(objective, start), atol=2e-4)
+    assert scratch.stats == pytest.approx([objective(start), len(inputs)], rel=1e-5)
+    updates = np.array([changes[:, :DIM], outputs[:, :DIM] - start[1]])
+    np.testing.assert_allclose(updates / RATE, -gradient(objective, start), atol=2e-4)
     assert not changes[:, DIM:].any() and not outputs[:, DIM:].any()

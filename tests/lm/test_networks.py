@@ -18,17 +18,17 @@ def network(kind, window):
 def test_gradients_agree_with_finite_differences(kind, window):
     model = network(kind, window)
     (batch,) = model.batches(TEXT, 1, len(TEXT))
-    pull = np.random.default_rng(1).normal(size=batch.hidden.shape)
-    slopes = batch.backward(pull)
+    upstream = np.random.default_rng(1).normal(size=batch.hidden.shape)
+    gradients = batch.backward(upstream)
     embeddings = np.zeros((SIZE, DIM))
-    np.add.at(embeddings, slopes.words, slopes.embeddings)
+    np.add.at(embeddings, gradients.words, gradients.embeddings)
 
     def objective(flat):
         changed = kind(*np.split(flat.reshape(-1, DIM), [SIZE]), window)
-        return (next(changed.batches(TEXT, 1, len(TEXT))).hidden * pull).sum()
+        return (next(changed.batches(TEXT, 1, len(TEXT))).hidden * upstream).sum()
 
     numeric = approx_fprime(np.vstack(model[:2]).ravel(), objective)
-    np.testing.assert_allclose(np.vstack([embeddings, slopes.layer]).ravel(), numeric, atol=1e-5)
+    np.testing.assert_allclose(np.vstack([embeddings, gradients.layer]).ravel(), numeric, atol=1e-5)
 
 
 def by_hand(model, text):
@@ -50,11 +50,11 @@ def test_batched_reading_is_reading_word_by_word(kind):
     model = network(kind, 2)
     text = np.array([END, *np.random.default_rng(2).integers(SIZE, size=3000), END], np.uint32)
     hidden = np.full((len(text), DIM), np.nan)
-    for places, vectors in model.read(text):
-        hidden[places] = vectors
+    for positions, vectors in model.read(text):
+        hidden[positions] = vectors
     np.testing.assert_allclose(hidden[1:], by_hand(model, text), atol=1e-9)
 
-    trained_on = np.concatenate([batch.places for batch in model.batches(text, 7, 2990)])
+    trained_on = np.concatenate([batch.positions for batch in model.batches(text, 7, 2990)])
     assert sorted(trained_on) == list(range(7, 2990))
 
 
