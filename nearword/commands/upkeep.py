@@ -1,5 +1,6 @@
 """`nearword info`, `check`, `recover`, `export` and `delete`."""
 
+import stat
 import sys
 from pathlib import Path
 from typing import Annotated, Any
@@ -67,15 +68,20 @@ def export(
     ] = None,
 ) -> None:
     """Print the documents as JSON Lines, which `index` reads back."""
+    from msgspec.structs import replace
+
     from nearword import Index
     from nearword.text.sources.files import replacing
 
     with Index.open(path) as index:
-        lines = (json_line(each.exported()) for each in index.documents(where))
+        documents = index.documents(where)
+        if index.info()["options"]["passages"]:  # so that they are split without that option too
+            documents = (replace(d, kind="line") if d.kind == "record" else d for d in documents)
+        lines = (json_line(each.exported()) for each in documents)
         if output is None:
             sys.stdout.writelines(lines)
         else:
-            with replacing(output) as file:
+            with replacing(output, private=not path.stat().st_mode & stat.S_IROTH) as file:
                 file.writelines(map(str.encode, lines))
 
 

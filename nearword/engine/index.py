@@ -259,6 +259,7 @@ class Index(Reader):
                 self._trainer.wait()
         finally:
             self._trainer.abandon()
+            self._trainer.wait()
             self._commits.close()
 
     def __enter__(self) -> Self:

@@ -50,18 +50,25 @@ class Numbering:
         from nearword.text.sources.reader import to_document
         from nearword.text.sources.records import ReadOptions
 
-        reading, snapshot = reading or ReadOptions(), self._snapshot
-        first = max(self.next_id, snapshot.numbered)
+        reading, is_empty = reading or ReadOptions(), not (self._snapshot.segments or self.next_id)
+        given: set[str] = set()
         for position, record in enumerate(several(records, "records")):
             document = to_document(record, position, reading)
             if document.id == str(position):  # it was numbered, or else keeps this id below
-                while snapshot.segments and snapshot.find([str(first + position)])[0] >= 0:
-                    first += 1
-                number = first + position
-                if first:
+                number = position if is_empty else self._unused(given)
+                if number != position:
                     document = replace(to_document(record, number, reading), line=position)
                 self.next_id = number + 1
+            if not is_empty:
+                given.add(document.id)
             yield document
+
+    def _unused(self, given: set[str]) -> int:
+        """The next number that is no id. It gallops, as a collection's own ids may be numbers."""
+        number, step = self.next_id, 1
+        while str(number) in given or self._snapshot.find([str(number)])[0] >= 0:
+            number, step = number + step, 2 * step
+        return number
 
 
 def _after_numbered_ids(snapshot: Snapshot) -> int:

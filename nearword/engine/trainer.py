@@ -18,6 +18,10 @@ if TYPE_CHECKING:
 
 PATIENCE_SECONDS = 3.0
 QUICK_TERMS = 2_000_000  # an index of up to this many is likely to train within that time
+_ENDED_EARLY = (
+    "The program ended while its index was training, so the next write will train. "
+    "Closing the index first, as a `with` block does, lets the training finish."
+)
 
 Writing = Callable[[], AbstractContextManager["Writer"]]
 
@@ -53,12 +57,17 @@ class Trainer:
             self._thread.join()
 
     def abandon(self) -> None:
-        """Stop any training. The index is still outgrown, so a later write starts it again."""
+        """Have any training stop. The index stays outgrown, so a later write starts it again."""
         self._abandoned.set()
+
+    def _abandon_at_exit(self) -> None:
+        if self._thread and self._thread.is_alive():  # as it is not in a forked child
+            progress.log.warning(_ENDED_EARLY)
+        self.abandon()
         self.wait()
 
     def _run(self, snapshot: Snapshot, writing: Writing) -> None:
-        atexit.register(self.abandon)
+        atexit.register(self._abandon_at_exit)
         try:
             with progress.shown_by(self._interrupting), snapshot.directory.training() as alone:
                 while alone and outgrown(snapshot):
@@ -67,11 +76,13 @@ class Trainer:
             pass
         except Exception as error:
             self._retry_at = 2 * snapshot.manifest.terms_added
-            if threading.main_thread().is_alive():  # or Python is ending, and starts no threads
+            if threading.main_thread().is_alive():
                 expected = isinstance(error, NearwordError | OSError)
                 progress.log.warning("Training failed: %s", str(error), exc_info=not expected)
+            elif not self._abandoned.is_set():  # Python is ending, and starts no threads
+                progress.log.warning(_ENDED_EARLY)
         finally:
-            atexit.unregister(self.abandon)
+            atexit.unregister(self._abandon_at_exit)
 
     @contextmanager
     def _interrupting(self, description: str, total: float | None) -> Iterator[progress.Advance]:

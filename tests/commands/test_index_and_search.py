@@ -70,6 +70,17 @@ def test_a_mistake_gets_one_message_and_changes_nothing(indexed, arguments, stat
     assert indexed("info", "--json").records[0]["documents"] == 40
 
 
+def test_an_export_keeps_split_records_and_privacy(cli, tmp_path):
+    source = write_lines(tmp_path / "a.jsonl", [{"id": "a", "text": "Some words here. " * 500}])
+    source.chmod(0o600)
+    cli("index", source, "--passages", "--model", "none")
+    cli("export", "-o", "out.jsonl")
+    cli("index", "out.jsonl", "-i", "again", "--model", "none")
+    first, again = (cli("info", "--json", "-i", i).records[0] for i in (".nearword", "again"))
+    assert first["passages"] == again["passages"] > 5
+    assert (tmp_path / "out.jsonl").stat().st_mode & 0o077 == 0
+
+
 def test_export_reads_back_the_same(indexed, monkeypatch):
     assert indexed("delete", "d0", "d1").status == indexed("check").status == 0
     exported = indexed("export")

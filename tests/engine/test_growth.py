@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from benchmarks import growth
-from nearword import Index, WordVectors
+from nearword import Index, UsageError, WordVectors
 from nearword.engine import trainer
 from nearword.indexer import writer
 from tests.samples import TOPICS, topical
@@ -131,7 +131,8 @@ def test_a_program_may_end_while_it_trains_and_index_catches_up(tmp_path):
     )
     root = Path(__file__).parents[2]
     ended = subprocess.run([sys.executable, "-c", program, tmp_path], capture_output=True, cwd=root)
-    assert (ended.returncode, ended.stderr) == (0, b"")
+    assert (ended.returncode, len(ended.stderr.splitlines())) == (0, 1)
+    assert b"ended while its index was training" in ended.stderr
     index = Index.open(tmp_path)
     assert (len(index), index.sync().trained, index.info()["outgrown"]) == (6000, True, False)
 
@@ -193,6 +194,27 @@ def test_an_automatic_id_is_never_given_again(tmp_path):
         (id,) = index.search(f"text{step}").ids
         assert id not in given
         given.add(id)
+
+
+def test_an_automatic_id_passes_over_given_ones_and_tells_no_count():
+    index = Index.build(["a", "b"], model="none")
+    index.add({"id": f"other{number}", "text": "x"} for number in range(137))
+    index.add([{"id": "2", "text": "c"}, "fourth"])
+    assert index.search("fourth").ids == ["3"]
+
+
+def test_training_from_inside_a_write_is_an_error_even_beside_another(held):
+    index = Index.build(topical(20), dim=16)
+    index.add(topical(60))
+
+    def records():
+        held.set()
+        index.retrain()
+        yield "more"
+
+    with pytest.raises(UsageError, match="changing the index already"):
+        index.add(records())
+    index.close()
 
 
 def test_a_released_index_does_not_give_an_id_again(tmp_path):

@@ -11,11 +11,11 @@ _NAME = re.compile(
     r"""(?ix)
     (?: id_(?:rsa|dsa|ecdsa|ed25519) [\w-]*
       | .*\.(?:pem|key|p8|p12|pfx|ppk|jks|keystore|keytab|kdbx|env|tfstate|tfvars)
-      | \.env\..* | .*\.env\.(?:local|dev|development|test|staging|prod|production)
+      | \.env\..* | (?:.*\.)?env\.(?:local|dev|development|test|staging|prod|production)
       | [._]?(?:netrc|pgpass|htpasswd|npmrc|pypirc|git-credentials|kubeconfig)
       | \.?(?:credentials|secrets|passwords)(?:\.txt|\.csv)?
       | (?:.*[._-])?(?:credentials?|secrets?)(?:\.\w+)?\.(?:json|ya?ml|toml|ini|cfg|conf|properties)
-      | client_secret.*\.json | .*_(?:accesskeys|credentials)\.csv
+      | (?:client_secret.*|token)\.json | .*_(?:accesskeys|credentials)\.csv
     ) (?:\.(?:bak|backup|old|orig|gz|bz2|xz)|~)*"""
 )
 # Each asks for the secret itself, as manuals show the same headers around a placeholder.

@@ -94,8 +94,11 @@ def as_utf8(stream: BinaryIO, path: str | Path, check: bool = True) -> io.Buffer
 
 
 @contextmanager
-def replacing(path: str | Path) -> Iterator[BinaryIO]:
-    """An atomic, durable write: the file replaces `path` only when the block succeeds."""
+def replacing(path: str | Path, private: bool = False) -> Iterator[BinaryIO]:
+    """An atomic, durable write: the file replaces `path` only when the block succeeds.
+
+    It has the permissions of the file that it replaces; a new `private` one is its owner's alone.
+    """
     path = Path(path)
     try:
         if str(path).startswith(("/dev/std", "/dev/fd/")) or (path.exists() and not path.is_file()):
@@ -105,7 +108,8 @@ def replacing(path: str | Path) -> Iterator[BinaryIO]:
         target = Path(os.path.realpath(path))
         partial = target.with_name(f".{target.name[:50]}.{os.urandom(6).hex()}.partial")
         try:
-            with partial.open("xb") as file:
+            partial.touch(0o600 if private else 0o666, exist_ok=False)
+            with partial.open("r+b") as file:
                 with suppress(OSError):  # no old file, or a file system without modes
                     shutil.copymode(target, partial)
                 yield file
