@@ -35,7 +35,7 @@ def affordable(index: Reader, text: str) -> Ranker:
 
 
 def default_meaning(index: Reader) -> float | None:
-    """The share of the default ranker's weight that is on meaning; None with no vectors."""
+    """The fraction of the default ranker's weight that is on meaning; None with no vectors."""
     if set(_BY_MEANING).isdisjoint(index.rankers):
         return None
     if isinstance(default := index.default_ranker, Blend):
@@ -44,17 +44,17 @@ def default_meaning(index: Reader) -> float | None:
     return meaning and meaning / (words + meaning)
 
 
-def blended(index: Reader, share: float) -> Ranker:
-    """The default ranker, with this share of its weight on meaning."""
+def blended(index: Reader, fraction: float) -> Ranker:
+    """The default ranker, with this fraction of its weight on meaning."""
     bm25 = index.ranker("bm25")
-    if share == 0:
-        return bm25  # the default's words may be borrowed from other documents
+    if fraction == 0:
+        return bm25  # the default expands documents with their neighbours' words
     if isinstance(default := index.default_ranker, Blend):
-        return index.ranker("cosine") if share == 1 else replace(default, meaning=share)
+        return index.ranker("cosine") if fraction == 1 else replace(default, meaning=fraction)
     words, meaning, exact = _sides(index)
-    words = _scaled(words or [(1, bm25)], 1 - share)
-    meaning = _scaled(meaning or [(1, index.ranker("cosine"))], share)
-    return Sum(tuple(meaning if share == 1 else words + meaning + exact))
+    words = _scaled(words or [(1, bm25)], 1 - fraction)
+    meaning = _scaled(meaning or [(1, index.ranker("cosine"))], fraction)
+    return Sum(tuple(meaning if fraction == 1 else words + meaning + exact))
 
 
 def _sides(index: Reader) -> tuple[_Parts, _Parts, _Parts]:

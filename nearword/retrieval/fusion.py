@@ -1,4 +1,4 @@
-"""Weighted sums of rankers."""
+"""Score fusion: weighted sums of rankers (CombSUM)."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -10,16 +10,8 @@ from nearword.arrays import Bools, Floats, Ints
 from nearword.core.bits import STRIDE, ge_mask
 from nearword.core.jit import kernel
 from nearword.errors import UsageError
-from nearword.retrieval.ranker import (
-    Contribution,
-    Coordinator,
-    Nothing,
-    Ranker,
-    Scorer,
-    Scores,
-    ShardContext,
-    written,
-)
+from nearword.retrieval.coordinator import Coordinator, ShardContext
+from nearword.retrieval.ranker import Contribution, Nothing, Ranker, Scorer, Scores, written
 from nearword.store.derived.base import DerivedData
 
 _MOST_WEIGHT = 1e6
@@ -99,16 +91,19 @@ class _Linear(Scorer):
 
     def contributions(self, context: ShardContext, passages: Ints) -> Iterator[Contribution]:
         for factor, shift, scorer in self.parts:
-            for share in scorer.contributions(context, passages):
-                if share.term is None:  # the first such share takes the shift
-                    share, shift = share._replace(value=share.value - shift), 0.0
-                yield share._replace(value=factor * share.value)
+            parts = list(scorer.contributions(context, passages))
+            if parts and all(part.term for part in parts):
+                parts.append(Contribution(parts[0].ranker, None, np.zeros(len(passages))))
+            for part in parts:
+                if part.term is None:  # the first part that is no term's takes the shift
+                    part, shift = part._replace(value=part.value - shift), 0.0
+                yield part._replace(value=factor * part.value)
 
 
 def _summaries(context: ShardContext, scorers: list[Scorer]) -> list[tuple[float, float]]:
     """The sum and the best of each scorer's live scores."""
-    live = context.shard.live_passages
-    return [context.once((_summary, s), _summary, context.scores(s).values, live) for s in scorers]
+    live, memo = context.shard.live_passages, context.memo
+    return [memo.get((_summary, s), _summary, context.scores(s).values, live) for s in scorers]
 
 
 @kernel

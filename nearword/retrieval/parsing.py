@@ -7,20 +7,22 @@ from typing import Any, ClassVar
 
 from nearword.errors import UsageError
 from nearword.retrieval.blend import Blend
+from nearword.retrieval.coordinator import Coordinator
 from nearword.retrieval.fusion import Sum
-from nearword.retrieval.ranker import Coordinator, Ranker, Scorer
+from nearword.retrieval.ranker import Ranker, Scorer
 from nearword.retrieval.rescorers.bigrams import Pairs
 from nearword.retrieval.rescorers.exact import Exact
 from nearword.retrieval.rescorers.expansion import Smooth
 from nearword.retrieval.rescorers.rocchio import Feedback
+from nearword.retrieval.retrievers.bm25 import BM25
 from nearword.retrieval.retrievers.dense import Cosine, Encoder
-from nearword.retrieval.retrievers.lexical import BM25, TfIdf
 from nearword.retrieval.retrievers.likelihood import (
     Divergence,
     QueryLikelihood,
     SoftmaxLikelihood,
     Translation,
 )
+from nearword.retrieval.retrievers.tfidf import TfIdf
 
 _MOST_CHARACTERS = 500
 _WORDS = {"true": True, "false": False, "none": None}
@@ -43,6 +45,7 @@ _BASE = TfIdf, BM25, QueryLikelihood, Cosine, SoftmaxLikelihood, Translation, Di
 RANKERS: dict[str, type[Ranker]] = {
     kind.name: kind for kind in (*_BASE, Smooth, Pairs, Exact, Blend, Feedback, Encoder, Default)
 }
+RESERVED = frozenset({*RANKERS, Sum.name})  # a registered ranker cannot take these names
 
 
 def parse_ranker(text: str) -> Ranker:

@@ -4,10 +4,12 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from nearword.errors import UsageError
+from nearword.progress import log
 from nearword.retrieval.blend import Blend
-from nearword.retrieval.parsing import parse_ranker
+from nearword.retrieval.parsing import RANKERS, RESERVED, parse_ranker
 from nearword.retrieval.ranker import Ranker
 from nearword.retrieval.rescorers.expansion import Smooth
+from nearword.retrieval.retrievers.dense import Encoder
 from nearword.store.derived.base import DerivedData
 from nearword.store.derived.encodings import Encodings
 from nearword.store.manifest import NO_MODEL
@@ -24,7 +26,7 @@ _TRAINING = "word vectors, which this index has yet to train. `nearword index` t
 _REBUILDING = "word vectors. Train them with `nearword index --rebuild --model skipgram`."
 
 
-class _Means(NamedTuple):
+class _Capabilities(NamedTuple):
     """All that the choice of a ranker depends on."""
 
     no_vectors: str | None  # if there are none, the end of a message that says why
@@ -33,7 +35,7 @@ class _Means(NamedTuple):
     saved: str | None
 
     @classmethod
-    def of(cls, snapshot: Snapshot) -> "_Means":
+    def of(cls, snapshot: Snapshot) -> "_Capabilities":
         manifest, why = snapshot.manifest, None
         if manifest.options.get("model") == NO_MODEL:
             why = _REBUILDING
@@ -43,6 +45,7 @@ class _Means(NamedTuple):
         return cls(why, covered, "encoder" in manifest.options, manifest.ranker)
 
     def lack(self, ranker: Ranker) -> str | None:
+        """What a ranker needs and the index lacks, as the end of a message; or None."""
         needs = set(ranker.needs())
         if Encodings() in needs and not self.encoder:
             return "a sentence model. Add one with `nearword index --rebuild --encoder NAME`."
@@ -64,21 +67,23 @@ class _Means(NamedTuple):
 
 def offered(snapshot: Snapshot) -> list[str]:
     """The names of the rankers that stand alone on this index."""
-    means = snapshot.memo.get(_Means, _Means.of, snapshot)
-    learned = () if means.no_vectors else _LEARNED
-    return [*_LEXICAL, *learned, *(["encoder"] if means.encoder else [])]
+    capabilities = _capabilities(snapshot)
+    learned = () if capabilities.no_vectors else _LEARNED
+    added = (kind() for name, kind in RANKERS.items() if name not in RESERVED)
+    usable = (ranker.name for ranker in (Encoder(), *added) if not capabilities.lack(ranker))
+    return [*_LEXICAL, *learned, *usable]
 
 
 def resolve(snapshot: Snapshot, ranker: str | Ranker = "default") -> Ranker:
     """The ranker that this index will run."""
     if not isinstance(ranker, str | Ranker):
         raise UsageError(f"a ranker is a text such as 'bm25', not {ranker!r}")
-    return _resolve(ranker, snapshot.memo.get(_Means, _Means.of, snapshot))
+    return _resolve(ranker, _capabilities(snapshot))
 
 
 def require_vectors(snapshot: Snapshot) -> None:
     """Raise a `UsageError` that says why, if there are no word vectors to read."""
-    if why := snapshot.memo.get(_Means, _Means.of, snapshot).no_vectors:
+    if why := _capabilities(snapshot).no_vectors:
         raise UsageError(f"this needs {why}")
 
 
@@ -87,14 +92,32 @@ def useful_needs() -> list[DerivedData]:
     return [need for name in _LEARNED for need in parse_ranker(name).needs()]
 
 
+def add_ranker(kind: type[Ranker]) -> None:
+    """Make a ranker's name known, also to the texts and saved defaults that were read before."""
+    RANKERS[kind.name] = kind
+    _default.cache_clear()
+    _resolve.cache_clear()
+
+
+def _capabilities(snapshot: Snapshot) -> _Capabilities:
+    return snapshot.memo.get(_Capabilities, _Capabilities.of, snapshot)
+
+
 @lru_cache(1024)
-def _resolve(ranker: str | Ranker, means: _Means) -> Ranker:
-    """`default` is the ranker that the user saved, while the index can run it."""
-    default = parse_ranker(means.usual())
-    if means.saved and not means.lack(saved := parse_ranker(means.saved)):
-        default = saved
+def _default(capabilities: _Capabilities) -> Ranker:
+    """The ranker that the user saved, while this process and the index can run it."""
+    try:
+        if capabilities.saved and not capabilities.lack(saved := parse_ranker(capabilities.saved)):
+            return saved
+    except UsageError as error:
+        log.warning(f"the usual default stands in for the saved {capabilities.saved!r}: {error}")
+    return parse_ranker(capabilities.usual())
+
+
+@lru_cache(1024)
+def _resolve(ranker: str | Ranker, capabilities: _Capabilities) -> Ranker:
     parsed = parse_ranker(ranker) if isinstance(ranker, str) else ranker
-    resolved = parsed.resolved(default)
-    if lack := means.lack(resolved):
+    resolved = parsed.resolved(_default(capabilities))
+    if lack := capabilities.lack(resolved):
         raise UsageError(f"the ranker {resolved} needs {lack}")
     return resolved

@@ -1,4 +1,4 @@
-"""`search` and `search_many` prune; `search_each` scores every row. They must agree exactly."""
+"""`search` and `search_many` prune; `search_each` scores every passage. They must agree exactly."""
 
 from functools import cache
 
@@ -44,7 +44,16 @@ def test_pruning_changes_no_hit(split, seed, ranker, k):
     index, random = living(split), np.random.default_rng(seed)
     reader = index.view({"group": {"<": 5}}, shared=True) if seed % 3 == 0 else index
     queries = [words(random, size) for size in (1, 2, 5, 30)]
-    queries += ["", "unknown", "novel", "novel wab", "xk7 42", index.get("0").text]
+    queries += [
+        "",
+        "unknown",
+        "novel",
+        "novel wab",
+        "xk7 42",
+        "houses",
+        "houses houses house",
+        index.get("0").text,
+    ]
     for query, fast in zip(queries, reader.search_many(queries, k, ranker, threads=2), strict=True):
         plain = reader.search_each(query, [ranker], k)[0]
         assert fast == plain

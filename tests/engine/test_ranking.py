@@ -1,6 +1,7 @@
 """What holds for every ranker."""
 
 import multiprocessing
+import operator
 import sys
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
@@ -11,8 +12,11 @@ import pytest
 from nearword import Document, Index, UnknownDocumentError, UsageError
 from nearword.indexer import writer
 from nearword.retrieval.query import like
+from nearword.retrieval.query.batch import Lexicon
+from nearword.retrieval.rescorers.knn_graph import KnnGraph
 from nearword.store.derived import base
 from nearword.store.derived.base import NotPreparedError
+from nearword.store.derived.embeddings import DocumentEmbeddings
 from tests.samples import TOPICS, scored, topical
 
 RANKERS = ["tfidf", "bm25", "ql", "cosine", "softmax", "translation", "kl", "feedback", "default"]
@@ -126,6 +130,19 @@ def test_memory_stays_flat_over_ten_thousand_searches(topical_index):
         assert -search(1000) + search(10_000) < 200_000
     finally:
         tracemalloc.stop()
+
+
+def test_rankers_parameters_evict_none_of_the_indexs_structures(topical_index):
+    snapshot = topical_index._searcher().snapshot
+
+    def structures():
+        vectors = DocumentEmbeddings().of(snapshot, snapshot.segments[0])
+        return Lexicon.of(snapshot), KnnGraph.of(snapshot), vectors
+
+    before = structures()
+    for number in range(100):
+        assert topical_index.search("rocket", ranker=f"bm25(k1={number / 50})")
+    assert all(map(operator.is_, before, structures()))
 
 
 def test_slow_normalisers_wait_for_prepare(monkeypatch):

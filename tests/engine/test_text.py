@@ -6,7 +6,7 @@ import unicodedata
 import pytest
 
 from nearword import Document, Index, InputError, UsageError, limits
-from tests.samples import topical
+from tests.samples import scored, topical
 
 TEXTS = {
     "hindi": "हिन्दी भाषा भारत में बोली जाती है",
@@ -130,6 +130,44 @@ def test_each_document_is_stemmed_in_its_own_language():
     index = Index.build([GERMAN, ENGLISH], language="de,English", model="none")
     queries = ["Garten", "Kind", "run", "house", "war"]
     assert [hits.ids for hits in index.search_many(queries)] == [["0"], ["0"], ["1"], ["1"], ["1"]]
+
+
+@pytest.fixture(scope="module")
+def bilingual():
+    """German and English stem each of "gelbe", "Kinder" and "Gärten" differently."""
+    texts = {
+        "adjacent": "Die gelbe Kinder und Gärten sind alt.",
+        "apart": "Die Kinder und Gärten sind alt und gelbe.",
+        "english": "They were the gelbe Kinder of that old town.",
+    }
+    records = [*topical(40), *({"id": id, "text": text} for id, text in texts.items())]
+    return Index.build(records, language="de,en", dim=16)
+
+
+def test_a_bigram_is_one_term_whatever_the_language_of_its_stems(bilingual):
+    hits = bilingual.search("gelbe Kinder", ranker="pairs(b=0)")
+    idf = math.log(1 + (len(bilingual) - 2 + 0.5) / (2 + 0.5))
+    assert scored(hits) == pytest.approx({"adjacent": idf / 2.2, "english": idf / 2.2})
+    assert [term for _, term, _ in hits[0].explanation] == ["gelbe kinder"]
+    with_pairs, without = (
+        scored(bilingual.search("gelbe Kinder", 50, f"blend(meaning=0, pairs={weight})"))
+        for weight in (1, 0)
+    )
+    assert with_pairs["apart"] / with_pairs["adjacent"] < without["apart"] / without["adjacent"]
+
+
+def test_one_word_with_several_stems_is_an_exact_query(bilingual):
+    assert scored(bilingual.search("Kinder", ranker="exact")) == dict.fromkeys(
+        ["adjacent", "apart", "english"], 1
+    )
+    assert bilingual.search("Kinder", ranker="blend(meaning=0)")[0].score == pytest.approx(2)
+    assert not bilingual.search("gelbe Kinder", ranker="exact")
+
+
+def test_no_bigram_spans_the_title_and_the_text():
+    index = Index.build([{"title": "big heat", "text": "shield wall"}], model="none")
+    queries = "big heat", "heat shield", "shield wall"
+    assert [len(hits) for hits in index.search_many(queries, ranker="pairs")] == [1, 0, 1]
 
 
 def test_no_stem_matches_words_as_written():

@@ -23,12 +23,12 @@ TERMS = ["rocket", "fuel", "fuel", "budget", "newcom"]
 def c():
     records = topical(90)
     index = Index.build(records[:70], dim=24)
-    index.update(
-        [*records[70:], {"id": "late", "text": "newcomer rocket fuel"}], ["d3", "d8", "d40"]
-    )
+    late = {"id": "late", "title": "budget", "text": "newcomer rocket fuel"}
+    index.update([*records[70:], late], ["d3", "d8", "d40"])
     snapshot = index._searcher().snapshot
     documents = list(index.documents())
-    rows = [snapshot.analyzer.query_terms(f"{each.title} {each.text}") for each in documents]
+    fields = [list(map(snapshot.analyzer.query_terms, (d.title, d.text))) for d in documents]
+    rows = [title + text for title, text in fields]
     model = snapshot.model
     terms = [*model.entries.strings(), "newcom"]  # which came after training, and has no vector
     tf = np.array([[row.count(term) for term in terms] for row in rows], float)
@@ -42,7 +42,7 @@ def c():
 
     return SimpleNamespace(
         index=index, snapshot=snapshot, model=model, rows=rows, terms=terms, tf=tf, q=q, df=df,
-        stored=stored,
+        stored=stored, fields=fields,
         ids=[each.id for each in documents], idf=np.log(1 + (len(rows) - df + 0.5) / (df + 0.5)),
         lengths=tf.sum(1, keepdims=True), prior=tf.sum(0) / tf.sum(),
     )  # fmt: skip
@@ -152,8 +152,8 @@ def test_kl_is_the_sum_over_the_vocabulary(c, ranker):
     check(c, ranker, -(asked - given) @ np.exp(asked), tolerance=1e-3)
 
 
-def lending(c):
-    """The share that each live row borrows from each other."""
+def neighbour_weights(c):
+    """The weight of the k-NN edge from each live passage to each other."""
     graph = np.zeros((c.snapshot.passages, c.snapshot.passages))
     for reader in c.snapshot.segments:
         targets, similarities, _ = NeighbourGraph().of(c.snapshot, reader)
@@ -164,7 +164,7 @@ def lending(c):
 
 
 def test_smoothing_skips_deleted_neighbours(c):
-    tf = 0.7 * c.tf + 0.6 * lending(c) @ c.tf
+    tf = 0.7 * c.tf + 0.6 * neighbour_weights(c) @ c.tf
     parts = saturated(tf, tf.sum(1, keepdims=True), 1.3 * c.lengths.mean(), b=0.5)
     expected = parts @ (c.idf * c.q * ((c.tf.sum(0) + 1) / (c.df + 1)) ** 0.3)
     check(
@@ -176,14 +176,14 @@ def test_smoothing_skips_deleted_neighbours(c):
 
 
 def test_bm25_with_its_refinements(c):
-    titles = [c.snapshot.analyzer.query_terms(each.title) for each in c.index.documents()]
-    tf = c.tf + 2 * np.array([[title.count(term) for term in c.terms] for title in titles])
+    tf = c.tf + 2 * np.array([[title.count(term) for term in c.terms] for title, _ in c.fields])
     expected = saturated(tf, c.lengths, c.lengths.mean()) @ (c.idf * c.q * 9 / (c.q + 8))
     check(c, "bm25(title=2, k3=8)", expected, expected > 0)
 
 
 def pair_counts(c):
-    return np.array([[Counter(pairwise(row))[pair] for pair in pairwise(TERMS)] for row in c.rows])
+    counts = [Counter([*pairwise(title), *pairwise(text)]) for title, text in c.fields]
+    return np.array([[each[pair] for pair in pairwise(TERMS)] for each in counts])
 
 
 def test_pairs(c):
@@ -198,23 +198,23 @@ def test_pairs(c):
 
 @pytest.mark.parametrize("depth", [1, 7, 1000])
 def test_blend(c, depth):
-    leads = np.isin(c.ids, c.index.search(QUERY, depth, "bm25").ids)
+    candidates = np.isin(c.ids, c.index.search(QUERY, depth, "bm25").ids)
     ratios = c.tf / (1.2 * (0.25 + 0.75 * c.lengths / c.lengths.mean()))
-    ratios += 0.5 * (lending(c) * (leads | leads[:, None])) @ ratios
-    pairs = saturated(pair_counts(c), c.lengths, c.lengths.mean()).sum(1) * leads
+    ratios += 0.5 * (neighbour_weights(c) * (candidates | candidates[:, None])) @ ratios
+    pairs = saturated(pair_counts(c), c.lengths, c.lengths.mean()).sum(1) * candidates
     words = ratios / (1 + ratios) @ (c.idf * c.q) + 0.2 * np.log(len(c.ids) + 1) * pairs
 
     def blended(cosines):
-        return 0.6 * words / words[leads].max() + 0.4 * np.minimum(
-            cosines / cosines[leads].max(), 1
+        return 0.6 * words / words[candidates].max() + 0.4 * np.minimum(
+            cosines / cosines[candidates].max(), 1
         )
 
     vectors = c.stored("idf")[0]
-    guides = np.argsort(-(blended(cosine(c)) + 10 * leads))[: min(depth, 5)]
-    centre = unit(1 / np.arange(1, len(guides) + 1) @ vectors[guides])
+    best = np.argsort(-(blended(cosine(c)) + 10 * candidates))[: min(depth, 5)]
+    centroid = unit(1 / np.arange(1, len(best) + 1) @ vectors[best])
     plain = "k1=1.2, b=0.75, k3=none, title=0, burst=0"
     ranker = f"blend(meaning=0.4, pull=0.3, neighbours=0.5, pairs=0.2, depth={depth}, {plain})"
-    check(c, ranker, blended(0.7 * cosine(c) + 0.3 * vectors @ centre))
+    check(c, ranker, blended(0.7 * cosine(c) + 0.3 * vectors @ centroid))
 
 
 def test_feedback(c):
@@ -248,9 +248,33 @@ def test_a_blends_explanation_adds_up_with_exact_matches_and_capped_cosines(c, q
         assert sum(share.value for share in hit.explanation) == pytest.approx(hit.score, abs=1e-4)
 
 
-def test_a_terms_share_is_its_own_score(c):
-    hit = c.index.search("rockets budget fuel", 1, "bm25")[0]
-    assert len(hit.explanation) >= 2
-    for _, word, value in hit.explanation:
-        assert word in ("rockets", "budget", "fuel")
-        assert scored(c.index.search(word, 1000, "bm25"))[hit.id] == pytest.approx(value)
+def term_scores(c, ranker):
+    """What each term adds to each document's score."""
+    if ranker == "tfidf":
+        return unit(logged(c.tf) * c.idf) * unit(logged(c.q) * c.idf)
+    if ranker == "ql(mu=300)":
+        return np.log(np.maximum(dirichlet(c, c.tf, 300), 1e-30)) * c.q
+    return saturated(c.tf, c.lengths, c.lengths.mean()) * c.idf * c.q
+
+
+def check_terms(c, hit, expected):
+    """Compare the terms of an explanation with the oracle. Returns the sum of its other parts."""
+    typed = {"newcom": "newcomer"}
+    wanted = {typed.get(t, t): v for t, v in zip(c.terms, expected, strict=True) if v}
+    found = {term: value for _, term, value in hit.explanation if term}
+    assert found == pytest.approx(wanted, abs=2e-4)
+    return sum(value for _, term, value in hit.explanation if not term)
+
+
+@pytest.mark.parametrize("ranker", ["tfidf", "bm25", "ql(mu=300)"])
+def test_each_terms_contribution_is_the_oracles(c, ranker):
+    expected = dict(zip(c.ids, term_scores(c, ranker), strict=True))
+    for hit in c.index.search(QUERY, 20, ranker):
+        assert check_terms(c, hit, expected[hit.id]) == 0
+
+
+def test_a_sum_scales_each_terms_contribution_and_shows_its_shift(c):
+    mean, spread = bm25(c).mean(), bm25(c).max() - bm25(c).mean()
+    for hit in c.index.search(QUERY, 20, "0.6*bm25 + exact"):
+        expected = 0.6 / spread * term_scores(c, "bm25")[c.ids.index(hit.id)]
+        assert check_terms(c, hit, expected) == pytest.approx(-0.6 * mean / spread, abs=2e-4)

@@ -1,4 +1,4 @@
-"""A passage's score and its place in id order make one 64-bit key, so ranking is sorting numbers."""
+"""A passage's score and its id rank pack into one 64-bit key, so ranking is sorting numbers."""
 
 from typing import Any
 
@@ -16,7 +16,7 @@ _FEW = 12  # keys, which insertion sorts sooner than partitions would
 
 @inlined
 def pack(score: Any, id_rank: Any) -> Any:
-    """A key. It is greater for a higher score, then for a later place."""
+    """A key. It is greater for a higher score, then for a higher id rank."""
     bits = bits_of(score) if score != 0 else _U32(0)  # -0 ties with 0
     return _U64(_U32(~bits) if bits & _SIGN else bits | _SIGN) << _U64(32) | _U64(id_rank)
 
@@ -30,13 +30,13 @@ def score_of(key: Any) -> Any:
 
 @inlined
 def id_rank_of(key: Any) -> Any:
-    """A key's place."""
+    """A key's id rank: where its passage comes in the order of documents' ids."""
     return _U32(key)
 
 
 @inlined
 def select(keys: Array, size: int, k: int) -> None:
-    """Bring the k greatest of the first keys to the front, the least of them last."""
+    """Quickselect: bring the k greatest of the first keys to the front, the least of them last."""
     low, high, state = 0, size - 1, _U64(size)
     while low < high:
         state = advance(state)
@@ -46,7 +46,7 @@ def select(keys: Array, size: int, k: int) -> None:
 
 @kernel
 def sort(keys: Array, splits: Array) -> None:
-    """Put the greatest key first, and so on. `splits` is room for as many numbers."""
+    """Quicksort the keys, the greatest first. `splits` is scratch for as many numbers."""
     low, high, waiting, state = 0, len(keys) - 1, 0, _U64(len(keys))
     while waiting or high - low > _FEW:
         if high - low > _FEW:

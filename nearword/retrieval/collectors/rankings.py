@@ -51,7 +51,7 @@ def merged(rankings: list[Ranking], k: int) -> Ranking:
 
 @kernel
 def unpack(keys: Array, sizes: Ints, passage_map: PassageMap) -> Found:
-    """What was found, given that query `q` has the first `sizes[q]` of `keys[q]`, in any order."""
+    """Sort and decode the keys of each query `q`, which are the first `sizes[q]` of `keys[q]`."""
     (first_passages, documents_of, _, by_id_rank), at = passage_map, 0
     documents, scores = np.empty(keys.size, np.int64), np.empty(keys.size, np.float32)
     ordinals, ends = np.zeros(keys.size, np.uint32), np.zeros(len(keys) + 1, np.int64)

@@ -1,6 +1,7 @@
-"""The best k documents. A document ranks by its best passage; ties go to the greater id.
+"""The top-k collector. A document ranks by its best passage; ties go to the greater id.
 
-One pass finds the peak of each stretch of passages. Few peaks are high enough to look under.
+One pass finds the maximum of each block of `STRIDE` scores. Few blocks reach the threshold, and
+only those are read again.
 """
 
 from typing import Any, NamedTuple
@@ -20,7 +21,7 @@ _U64 = np.uint64
 
 
 class TopK(NamedTuple):
-    """Room for the keys of the best k documents, and for as many challengers."""
+    """A buffer of about 2k keys, which quickselect cuts back to the best k when it is full."""
 
     keys: Array
     k: int
@@ -30,7 +31,7 @@ class TopK(NamedTuple):
 
 @kernel
 def new_collector(k: int, allowed: Bools, passage_map: PassageMap) -> TopK:
-    """A pool that any number of queries can use in turn."""
+    """A collector that any number of queries can use in turn."""
     return TopK(np.empty(2 * k + 8, np.uint64), k, allowed, passage_map)
 
 
@@ -50,23 +51,24 @@ def collect(values: Floats, least: Any, collector: TopK, best: Array) -> int:
         block_maxima[at] = highest(values, at * STRIDE)
     if len(values) % STRIDE:
         block_maxima[-1] = np.inf
-    return keep(collector.keys, _admit(values, ZERO, block_maxima, least, collector, ZERO)[0], best)
+    size, _ = _collect_above(values, ZERO, block_maxima, least, collector, ZERO)
+    return select_best(collector.keys, size, best)
 
 
 @inlined
-def sweep(
+def collect_window(
     values: Floats, first: int, block_maxima: Floats, threshold: Any, collector: TopK, size: int
 ) -> tuple[int, Any]:
-    """Add a block of whole documents to a pool of some size, and leave its scores at zero.
+    """Add a window of whole documents to a collector of `size` keys, and zero their scores.
 
-    They start at passage `first`, and are padded with zeros to a stretch for each peak.
-    Returns the pool's new size, and the bar for later passages.
+    They start at passage `first`, and are padded with zeros to whole blocks.
+    Returns the collector's new size, and the threshold for later passages.
     """
     for at in range(len(block_maxima)):
         block_maxima[at] = highest(values, at * STRIDE)
         if block_maxima[at] < threshold:
             _clear(values, at)
-    size, raised = _admit(values, first, block_maxima, threshold, collector, size)
+    size, raised = _collect_above(values, first, block_maxima, threshold, collector, size)
     for start in range(0, len(block_maxima), STRIDE):
         for at in set_bits(ge_mask(block_maxima, start, threshold), start):
             _clear(values, at)
@@ -74,55 +76,50 @@ def sweep(
 
 
 @inlined
-def _clear(values: Floats, stretch: int) -> None:
+def _clear(values: Floats, block: int) -> None:
     for lane in range(0, STRIDE, WIDTH):
-        store(values, stretch * STRIDE + lane, splat(0))
+        store(values, block * STRIDE + lane, splat(0))
 
 
 @inlined
-def _admit(
+def _collect_above(
     values: Floats, first: int, block_maxima: Floats, least: Any, collector: TopK, size: int
 ) -> tuple[int, Any]:
-    """`_climb`. An empty pool tries a higher bar first, which most likely lets enough pass."""
-    threshold = (
-        least
-        if size
-        else max(
-            _likely_threshold(block_maxima, collector.keys, collector.k + collector.k // 8 + 2),
-            least,
-        )
-    )
+    """Collect the scores of `least` or more. An empty collector first tries a higher threshold."""
+    threshold, wanted = least, collector.k + collector.k // 8 + 2
+    if not size:
+        threshold = max(_likely_threshold(block_maxima, collector.keys, wanted), least)
     while True:
-        grown, raised = _climb(values, first, block_maxima, threshold, collector, size)
+        grown, raised = _scan_blocks(values, first, block_maxima, threshold, collector, size)
         if grown >= collector.k or threshold == least:
             return grown, raised
-        threshold = least  # too many peaks were not allowed, or were one document's
+        threshold = least  # too many block maxima were not allowed, or were one document's
 
 
 @inlined
 def _likely_threshold(block_maxima: Floats, keys: Array, count: int) -> Any:
-    """A score that `count` peaks reach, and not many more."""
+    """A score that `count` block maxima reach, and not many more."""
     if len(block_maxima) < len(keys):
         return np.float32(-np.inf)
     for group in range(len(keys)):
-        peak = block_maxima[group]
+        maximum = block_maxima[group]
         for at in range(group + len(keys), len(block_maxima), len(keys)):
-            peak = max(peak, block_maxima[_U64(at)])
-        keys[group] = pack(peak, group)
+            maximum = max(maximum, block_maxima[_U64(at)])
+        keys[group] = pack(maximum, group)
     select(keys, len(keys), count)
     return score_of(keys[count - 1])
 
 
 @inlined
-def _climb(
+def _scan_blocks(
     values: Floats, first: int, block_maxima: Floats, threshold: Any, collector: TopK, size: int
 ) -> tuple[int, Any]:
-    """Pool the documents that reach the bar, which rises whenever the pool is cut back to k."""
+    """Collect the documents that reach the threshold, which rises at each cut back to k."""
     keys, k, allowed, (first_passages, documents_of, id_ranks, _) = collector
     split, done = len(documents_of) >= len(first_passages), 0
     for start in range(0, len(block_maxima), STRIDE):
-        for stretch in set_bits(ge_mask(block_maxima, start, threshold), start):
-            for at in set_bits(ge_mask(values, stretch * STRIDE, threshold), stretch * STRIDE):
+        for block in set_bits(ge_mask(block_maxima, start, threshold), start):
+            for at in set_bits(ge_mask(values, block * STRIDE, threshold), block * STRIDE):
                 if at < done or not (values[_U64(at)] >= threshold and allowed[_U64(first + at)]):
                     continue
                 if split:  # the document's earlier passages fell short, so its best is from here on
@@ -148,21 +145,21 @@ def collect_passages(
     keys: Array,
     best: Array,
 ) -> int:
-    """`collect` for some passages, in order, with room in `keys` for all."""
-    size, owner = 0, -1
+    """Fill `best` from some passages in ascending order, with `keys` as scratch. Counts them."""
+    size, document = 0, -1
     for at, passage in enumerate(passages):
         if values[at] >= threshold and values[at] > -np.inf and allowed[passage]:
-            if passage_map.documents_of[passage] != owner:
-                owner, size = passage_map.documents_of[passage], size + 1
+            if passage_map.documents_of[passage] != document:
+                document, size = passage_map.documents_of[passage], size + 1
             elif values[at] <= score_of(keys[size - 1]):
                 continue
             keys[size - 1] = pack(values[at], passage_map.id_ranks[passage])
-    return keep(keys, size, best)
+    return select_best(keys, size, best)
 
 
 @inlined
 def passages_in(keys: Array, passage_map: PassageMap, passages: Ids) -> None:
-    """Fill `passages` with those of the first keys, in order."""
+    """Fill `passages` with those of the first keys, in ascending order."""
     for at in range(len(passages)):
         passages[at] = passage_map.by_id_rank[id_rank_of(keys[at])]
     for at in range(1, len(passages)):
@@ -173,7 +170,7 @@ def passages_in(keys: Array, passage_map: PassageMap, passages: Ids) -> None:
 
 
 @inlined
-def keep(keys: Array, size: int, best: Array) -> int:
+def select_best(keys: Array, size: int, best: Array) -> int:
     """Fill `best` with the greatest of the first keys, the least last if full. Counts them."""
     if size >= len(best):
         select(keys, size, len(best))

@@ -56,7 +56,7 @@ class OneOf(Filter):
             found = segment.ids.find([key for key in self.keys if isinstance(key, str)])
             passed[found[found >= 0]] = True
         else:
-            holders = segment.memo.get((OneOf, self.name), _holders, segment, self.name)
+            holders = segment.memo.variants.get((OneOf, self.name), _holders, segment, self.name)
             for key in self.keys:
                 passed[holders.get(key, [])] = True
         return passed
@@ -94,7 +94,7 @@ class _Measured(NamedTuple):
     documents: Ints
     numbers: Array
     times: Array
-    rounded: Ints  # the places of numbers that may have lost digits
+    rounded: Ints  # the indices of numbers that may have lost digits
     originals: list[int | str]  # of those
 
     def compare(self, sign: str, bound: str) -> Bools:
@@ -124,7 +124,7 @@ def _measured(segment: Segment, name: str) -> _Measured:
         originals = [values[at] for at in rounded]
         return _Measured(documents, numbers, times, np.array(rounded, np.int64), originals)
 
-    return segment.memo.get((Within, name), measure)
+    return segment.memo.variants.get((Within, name), measure)
 
 
 def number_of(value: Any) -> float:

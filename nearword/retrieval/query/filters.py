@@ -11,7 +11,7 @@ from nearword.store.snapshot import SegmentReader, Snapshot
 
 
 class Filter(ABC):
-    """It is hashable, and can be sent to a worker."""
+    """A condition on documents. It is hashable, and can be sent to a worker."""
 
     @abstractmethod
     def documents(self, snapshot: Snapshot, reader: SegmentReader) -> Bools:
@@ -64,11 +64,9 @@ def all_of(*parts: Filter | None) -> Filter | None:
 
 def allowed_passages(snapshot: Snapshot, where: Filter | None) -> Bools:
     """The live passages of the documents that pass."""
-    return (
-        snapshot.live_passages
-        if where is None
-        else snapshot.filtered.get(where, _passages, snapshot, where)
-    )
+    if where is None:
+        return snapshot.live_passages
+    return snapshot.filtered.get(where, _passages, snapshot, where)
 
 
 def _passages(snapshot: Snapshot, where: Filter) -> Bools:

@@ -21,15 +21,13 @@ def top_words(snapshot: Snapshot, number: int) -> str:
     words, counts, _ = count_rows(stream.words, stream.starts[2 * passages], segment.words.size)
     terms = stream.word_terms[stream.languages[passages[0]], words].astype(np.int64)
     words, counts, terms = words[terms >= 0], counts[terms >= 0], terms[terms >= 0]
-    table, places = intern(segment.terms.take(terms))
-    repeats = np.bincount(places, counts, table.size).astype(np.int64)
+    table, ordinals = intern(segment.terms.take(terms))
+    repeats = np.bincount(ordinals, counts, table.size).astype(np.int64)
     doc_freqs, total_term_freqs = live_statistics(snapshot, table)
     weights = (1 + np.log(repeats)) * idf(doc_freqs, snapshot.size[0])
-    weights[total_term_freqs == repeats] *= (
-        1e-6  # no other document has these, so they only fill up
-    )
+    weights[total_term_freqs == repeats] *= 1e-6  # no other document has these
     top = np.sort(greatest(weights, TERMS))
-    chosen = segment.words.take(words[np.unique(places, return_index=True)[1][top]].astype(int))
+    chosen = segment.words.take(words[np.unique(ordinals, return_index=True)[1][top]].astype(int))
     again = np.repeat(chosen, np.minimum(repeats[top], _MOST_REPEATS) - 1)
     return " ".join([*chosen, *again])
 

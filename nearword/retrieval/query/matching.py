@@ -43,7 +43,7 @@ class HasWords(Filter):
         return passed
 
     def _choices(self, snapshot: Snapshot, segment: Segment, at: int) -> Ints:
-        """The words of a segment that may stand at one place."""
+        """The words of a segment that may stand at one position."""
         word = self.words[at]
         if self.prefix and at == len(self.words) - 1:
             return segment.words.starting_with(word)
@@ -62,34 +62,32 @@ def _are_terms(segment: Segment, words: Ints) -> bool:
 
 def _with_terms(snapshot: Snapshot, reader: SegmentReader, terms: Array) -> Bools:
     """Which of a segment's documents have one of these terms."""
-    (starts, passages, _), documents_of = (
-        reader.segment.postings,
-        snapshot.passage_map.documents_of[reader.passages],
-    )
+    starts, passages, _ = reader.segment.postings
+    documents_of = snapshot.passage_map.documents_of[reader.passages]
     holds = np.zeros(snapshot.numbered, bool)
     holds[documents_of.take(passages[ranges(starts[terms], starts[terms + 1])])] = True
     return holds[reader.documents]
 
 
 @inlined
-def _follows(words: Ids, starts: Ints, fits: Array, half: int, last_half: int, at: int) -> bool:
-    """Whether the phrase goes on from `at`, through later passages' bodies up to `last_half`."""
-    for place in range(1, len(fits)):
+def _follows(words: Ids, starts: Ints, fits: Array, field: int, last_field: int, at: int) -> bool:
+    """Whether the phrase goes on from `at`, through later passages' bodies up to `last_field`."""
+    for position in range(1, len(fits)):
         at += 1
-        while at == starts[half + 1]:
-            if half >= last_half:
+        while at == starts[field + 1]:
+            if field >= last_field:
                 return False
-            half += 2
-            at = starts[half]
-        if not fits[place, words[at]]:
+            field += 2
+            at = starts[field]
+        if not fits[position, words[at]]:
             return False
     return True
 
 
 @inlined
-def _has(words: Ids, starts: Ints, fits: Array, half: int, last_half: int) -> bool:
-    for at in range(starts[half], starts[half + 1]):
-        if fits[0, words[at]] and _follows(words, starts, fits, half, last_half, at):
+def _has(words: Ids, starts: Ints, fits: Array, field: int, last_field: int) -> bool:
+    for at in range(starts[field], starts[field + 1]):
+        if fits[0, words[at]] and _follows(words, starts, fits, field, last_field, at):
             return True
     return False
 

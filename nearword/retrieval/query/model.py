@@ -2,9 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
-
-import numpy as np
+from itertools import compress, pairwise
 
 from nearword import limits
 from nearword.arrays import Bools, Floats, Ints
@@ -16,11 +14,12 @@ from nearword.store.snapshot import Snapshot
 
 @dataclass(frozen=True)
 class Query:
-    """Terms that no live passage holds are left out, except from `sequence`."""
+    """An analysed query. Its `terms` are the distinct ones that some live passage holds."""
 
     text: str
     sequence: list[str]  # every term, in order
-    places: Ints  # of each among `terms`, or -1
+    ordinals: Ints  # the index of each in `terms`, or -1
+    positions: Ints  # for each word, the ordinals of its stems, padded with -1
     terms: list[str]
     counts: Floats  # in the query
     doc_freqs: Ints  # the passages that hold each term
@@ -30,18 +29,18 @@ class Query:
 
     @classmethod
     def of(cls, snapshot: Snapshot, text: str, scope: Bools | None = None) -> "Query":
-        """Analyse a text. With a `scope`, terms that occur only in other passages count as unknown."""
+        """Analyse a text. Terms that occur only outside the `scope` count as unknown."""
         batch = Batch.of(snapshot, [text], scope)
-        sequence, places = batch.sequence, batch.places
-        terms = dict.fromkeys(term for term, at in zip(sequence, places, strict=True) if at >= 0)
+        terms = list(dict.fromkeys(compress(batch.sequence, batch.ordinals >= 0)))
+        order = batch.sequence, batch.ordinals, batch.positions
         statistics = batch.counts, batch.doc_freqs, batch.total_term_freqs
-        return cls(text, sequence, places, list(terms), *statistics, *snapshot.size)
+        return cls(text, *order, terms, *statistics, *snapshot.size)
 
     @cached_property
-    def pairs(self) -> Ints:
-        """The distinct pairs of terms that stand side by side, as places among `terms`."""
-        pairs = dict.fromkeys(pairwise(self.places.tolist()))
-        return np.array([pair for pair in pairs if -1 not in pair], np.int64).reshape(-1, 2)
+    def bigrams(self) -> list[tuple[tuple[int, ...], tuple[int, ...]]]:
+        """The distinct pairs of adjacent positions, each as the ordinals of its known terms."""
+        groups = (tuple(at for at in group if at >= 0) for group in self.positions.tolist())
+        return list(filter(all, dict.fromkeys(pairwise(groups))))
 
     @cached_property
     def idf(self) -> Floats:

@@ -17,7 +17,7 @@ from nearword.text.analysis.stream import count_tokens, renumber
 from nearword.text.analysis.words import split_words
 
 _MOST_COMPLETIONS = 20
-_SHORTEST_GUESS = 4  # in a shorter word, one slip makes another word
+_SHORTEST_GUESS = 4  # in a shorter word, one edit makes another word
 
 
 class Vocabulary:
@@ -27,7 +27,8 @@ class Vocabulary:
         self._analyzer, self._model = snapshot.analyzer, snapshot.model
         self._segments = [reader.segment for reader in snapshot.segments]
         self._counts = {
-            p.segment: _word_counts(p.segment, passages[p.passages]) for p in snapshot.segments
+            reader.segment: _word_counts(reader.segment, passages[reader.passages])
+            for reader in snapshot.segments
         }
 
     @property
@@ -37,7 +38,7 @@ class Vocabulary:
         return self._model
 
     def correction(self, word: str) -> str | None:
-        """The commonest of the words that the fewest slips would turn into this one."""
+        """The commonest of the words at the least edit distance from this one."""
         from rapidfuzz import process
         from rapidfuzz.distance import OSA
 
@@ -47,14 +48,14 @@ class Vocabulary:
         (typed,) = _letters(*intern([word])[0][:2])
         near: Counter[tuple[int, str]] = Counter()
         for segment, counts in self._counts.items():
-            # A slip takes away at most one letter, and brings in at most one.
+            # An edit takes away at most one letter, and brings in at most one.
             letters = segment.memo.get(_letters, _letters, *segment.words[:2])
             alike = np.flatnonzero(np.bitwise_count(typed & ~letters) <= most)
             alike = alike[np.bitwise_count(letters[alike] & ~typed) <= most]
             alike = alike[counts[alike] > 0]
             words = segment.words.take(alike)
             found = process.extract(word, words, scorer=OSA.distance, score_cutoff=most, limit=None)
-            near.update({(slips, other): int(counts[alike[at]]) for other, slips, at in found})
+            near.update({(edits, other): int(counts[alike[at]]) for other, edits, at in found})
         return min(near, key=lambda each: (each[0], -near[each], each[1]))[1] if near else None
 
     def completions(self, prefix: str) -> list[str]:
@@ -137,7 +138,7 @@ class Vocabulary:
 
 
 def _word_counts(segment: Segment, passages: Bools) -> Ints:
-    """How often these passages have each word. If they are most passages, the others are counted."""
+    """How often these passages have each word. If they are the majority, the rest are counted."""
     stream, size = segment.stream, segment.words.size
     if 2 * passages.sum() > len(passages):
         total = segment.memo.get(_word_counts, count_tokens, stream.words, size)

@@ -112,10 +112,11 @@ def _compares(reader: SegmentReader, name: str, numbers: bool, times: bool) -> b
 def _ranges(where: Filter) -> Iterator[Within]:
     if isinstance(where, Within):
         yield where
-    for part in (
-        where.parts if isinstance(where, All) else [where.part] if isinstance(where, Not) else []
-    ):
-        yield from _ranges(part)
+    elif isinstance(where, Not):
+        yield from _ranges(where.part)
+    elif isinstance(where, All):
+        for part in where.parts:
+            yield from _ranges(part)
 
 
 def _from_value(name: str, value: Any) -> Filter:

@@ -3,30 +3,35 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from functools import reduce
+from itertools import accumulate, pairwise
 from typing import ClassVar
 
 import numpy as np
 
-from nearword.arrays import Ids, Ints, offsets_of
+from nearword.arrays import Ids, Ints
+from nearword.retrieval.coordinator import Coordinator, ShardContext
+from nearword.retrieval.query.batch import Batch
 from nearword.retrieval.query.filters import allowed_passages
 from nearword.retrieval.query.matching import HasWords
-from nearword.retrieval.ranker import Coordinator, Nothing, Ranker, Scorer, Scores, ShardContext
+from nearword.retrieval.ranker import Nothing, Ranker, Scorer, Scores
 from nearword.store.snapshot import Snapshot
 from nearword.text.analysis.words import split_words
 
 _MOST_PIECES = 4
 _DIGIT = re.compile("[0-9]")
+_NONE = np.empty(0, np.uint32)
 
 
 @dataclass(frozen=True)
 class Exact(Ranker, Scorer):
-    """1 for a passage that has the query, if that is one term or a code. Other queries get nothing."""
+    """1 for a passage that has the query, if that is one word or an identifier; or else nothing."""
 
     name: ClassVar[str] = "exact"
 
     def bind(self, coordinator: Coordinator) -> Scorer:
-        return self if _applies(coordinator.query.text, len(coordinator.query.terms)) else Nothing()
+        query = coordinator.query
+        return self if _applies(query.text, len(query.terms), query.positions) else Nothing()
 
     def score(self, context: ShardContext) -> Scores:
         values = context.zeros()
@@ -35,45 +40,48 @@ class Exact(Ranker, Scorer):
 
 
 def exact_in(context: ShardContext) -> Ids:
-    """The passages that have the query, if only those will do."""
-    return exact_passages(
-        context.shard, [context.query.text], context.terms, np.array([0, len(context.terms)])
-    )[1]
+    """A shard's exact matches for a query; none unless it is one word or an identifier."""
+    return _matches(context.shard, context.query.text, context.terms, context.query.positions)
 
 
-def exact_passages(
-    shard: Snapshot, texts: Sequence[str], terms: Ints, ends: Ints
-) -> tuple[Ints, Ids]:
-    """The same for a `Batch`: where each query's passages end, and all of them."""
-    sizes, found = np.zeros(len(texts), np.int64), [np.empty(0, np.uint32)]
-    for query, (text, (first, end)) in enumerate(zip(texts, pairwise(ends.tolist()), strict=True)):
-        if _applies(text, end - first):
-            found.append(_with_code(shard, text) if _is_code(text) else _with(shard, terms[first]))
-            sizes[query] = len(found[-1])
-    return offsets_of(sizes), np.concatenate(found)
+def exact_passages(shard: Snapshot, texts: Sequence[str], batch: Batch) -> tuple[Ints, Ids]:
+    """The exact matches for a batch: where each query's passages end, and all of them."""
+    bounds = pairwise(batch.ends.tolist()), pairwise(batch.position_ends.tolist())
+    found = [
+        _matches(shard, text, batch.terms[first:last], batch.positions[start:end])
+        for text, (first, last), (start, end) in zip(texts, *bounds, strict=True)
+    ]
+    return np.array([0, *accumulate(map(len, found))]), np.concatenate([_NONE, *found])
 
 
-def _with(shard: Snapshot, term: Ints) -> Ids:
-    passages = [np.empty(0, np.uint32)]
+def _matches(shard: Snapshot, text: str, terms: Ints, positions: Ints) -> Ids:
+    if not _applies(text, len(terms), positions):
+        return _NONE
+    if _is_identifier(text):
+        found = allowed_passages(shard, HasWords(tuple(split_words(text))))
+        return np.flatnonzero(found).astype(np.uint32)
+    return reduce(np.union1d, (_passages_with(shard, term) for term in terms))
+
+
+def _passages_with(shard: Snapshot, term: Ints) -> Ids:
+    passages = [_NONE]
     for reader, number in zip(shard.segments, term.tolist(), strict=True):
         starts, postings, _ = reader.segment.postings
-        passages.append(
-            postings[starts[max(number, 0)] : starts[number + 1]] + reader.passages.start
-        )
+        first, end = starts[max(number, 0)], starts[number + 1]
+        passages.append(postings[first:end] + reader.passages.start)
     return np.concatenate(passages)
 
 
-def _with_code(shard: Snapshot, text: str) -> Ids:
-    found = allowed_passages(shard, HasWords(tuple(split_words(text))))
-    return np.flatnonzero(found).astype(np.uint32)
+def _applies(text: str, terms: int, positions: Ints) -> bool:
+    """Whether the query's known terms are all stems of one word, or it is an identifier."""
+    if terms <= 1:
+        return terms == 1
+    one_word = terms <= positions.shape[1] and terms in (positions >= 0).sum(axis=1)
+    return one_word or _is_identifier(text)
 
 
-def _applies(text: str, terms: int) -> bool:
-    return terms == 1 or (terms > 1 and _is_code(text))
-
-
-def _is_code(text: str) -> bool:
-    """A code has a digit, and each of its few pieces has one or is in capitals: `XK 4471-b`."""
+def _is_identifier(text: str) -> bool:
+    """Whether a text has a digit, and each of its few pieces has one or is in capitals: `XK 41`."""
     pieces = text.split(maxsplit=_MOST_PIECES)
     if len(pieces) > _MOST_PIECES or not _DIGIT.search(text):
         return False

@@ -1,4 +1,4 @@
-"""BM25 on counts that are smoothed with those of each passage's nearest neighbours."""
+"""Document expansion: BM25 on counts that are smoothed with those of the nearest neighbours."""
 
 from dataclasses import dataclass
 from typing import Any, ClassVar
@@ -9,9 +9,10 @@ from nearword.arrays import Array, Floats, Ids, Ints
 from nearword.core.bits import float_of
 from nearword.core.jit import kernel
 from nearword.core.simd import prefetch
-from nearword.retrieval.ranker import ShardContext
+from nearword.retrieval.coordinator import ShardContext
+from nearword.retrieval.ranker import Amount, Fraction
 from nearword.retrieval.rescorers.knn_graph import KnnGraph
-from nearword.retrieval.retrievers.lexical import Amount, Fraction, Okapi, length_norm
+from nearword.retrieval.retrievers.bm25 import Okapi, length_norm
 from nearword.store.derived.base import DerivedData
 from nearword.store.derived.graph import NeighbourGraph
 from nearword.store.snapshot import Snapshot
@@ -21,7 +22,10 @@ _AHEAD = 8  # postings, whose edges are fetched before they are needed
 
 @dataclass(frozen=True)
 class Smooth(Okapi):
-    """A count becomes `own * count + neighbours * their mean count`. So does a length; not idf."""
+    """BM25 with document expansion over the k-NN graph.
+
+    A count becomes `own * count + neighbours * their mean count`. So does a length, but not idf.
+    """
 
     name: ClassVar[str] = "smooth"
     grid: ClassVar[dict[str, tuple[Any, ...]]] = Okapi.grid | {"neighbours": (0.15, 0.35, 0.6, 1.0)}
@@ -39,52 +43,52 @@ class Smooth(Okapi):
 
     def combine(self, context: ShardContext, weights: Floats) -> Floats:
         shard, values, counts = context.shard, context.zeros(), context.zeros()
-        knn = KnnGraph.of(shard)
-        length_norms = shard.memo.get(
-            self, self._length_norms, shard, knn, context.query.mean_length
-        )
+        knn, mean = KnnGraph.of(shard), context.query.mean_length
+        length_norms = shard.memo.variants.get(self, self._length_norms, shard, knn, mean)
         mix = np.float32(self.own), np.float32(self.neighbours)
         for at in np.flatnonzero(weights):
             for reader, terms in zip(shard.segments, context.numbers, strict=True):
-                postings = *reader.segment.postings, reader.memo.get(self, self.counts, reader)
-                _lend(*postings, terms[at], reader.passages.start, *knn[1:], *mix, counts)
+                table = reader.memo.variants.get(self, self.counts, reader)
+                postings = *reader.segment.postings, table
+                _spread(*postings, terms[at], reader.passages.start, *knn[1:], *mix, counts)
             _saturate(counts, length_norms, weights[at], values)
         return values
 
     def _length_norms(self, shard: Snapshot, knn: KnnGraph, mean: float) -> Floats:
-        lengths = self.own * shard.lengths + self.neighbours * knn.borrowed(shard.lengths)
+        lengths = self.own * shard.lengths + self.neighbours * knn.neighbour_means(shard.lengths)
         mean = max(mean * (self.own + self.neighbours), 1e-9)
         return np.maximum(length_norm(lengths, mean, self.k1, self.b), np.float32(1e-20))
 
 
 @kernel
-def _lend(
+def _spread(
     starts: Ints,
     passages: Ids,
-    codes: Array,
-    code_counts: Floats,
+    impact_ids: Array,
+    impact_counts: Floats,
     term: int,
-    offset: int,
-    lender_starts: Ints,
+    base: int,
+    edge_starts: Ints,
     edges: Ids,
     own: Any,
     neighbours: Any,
     counts: Floats,
 ) -> None:
+    """Add a term's count in each passage to that passage and to its in-neighbours."""
     if term < 0:
         return
     end = starts[term + 1]
     for at in range(starts[term], end):
-        prefetch(lender_starts, offset + passages[min(at + 2 * _AHEAD, end - 1)])
-        soon = 2 * lender_starts[offset + passages[min(at + _AHEAD, end - 1)]]
+        prefetch(edge_starts, base + passages[min(at + 2 * _AHEAD, end - 1)])
+        soon = 2 * edge_starts[base + passages[min(at + _AHEAD, end - 1)]]
         for line in range(4):
             prefetch(edges, soon + 16 * line)
-        passage, count = np.uint64(offset + passages[at]), code_counts[codes[at]]
+        passage, count = np.uint64(base + passages[at]), impact_counts[impact_ids[at]]
         counts[passage] += own * count
-        lent = neighbours * count
-        first, last = lender_starts[passage], lender_starts[passage + np.uint64(1)]
+        spread = neighbours * count
+        first, last = edge_starts[passage], edge_starts[passage + np.uint64(1)]
         for edge in range(np.uint64(first), np.uint64(last)):
-            counts[edges[edge, 0]] += lent * float_of(edges[edge, 1])
+            counts[edges[edge, 0]] += spread * float_of(edges[edge, 1])
 
 
 @kernel

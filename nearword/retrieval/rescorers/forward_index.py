@@ -1,4 +1,4 @@
-"""Finding two terms side by side in a passage's own words."""
+"""The forward index: each passage's words in order, in which bigrams are counted."""
 
 from typing import Any, NamedTuple
 
@@ -27,7 +27,7 @@ class ForwardIndex(NamedTuple):
 
     @classmethod
     def of(cls, shard: Snapshot) -> "ForwardIndex":
-        """Those of a commit, or of one of its shards."""
+        """The forward index of a commit, or of one of its shards."""
         return shard.memo.get(cls, cls._listed, shard)
 
     @classmethod
@@ -46,16 +46,16 @@ class ForwardIndex(NamedTuple):
 
 
 @inlined
-def fetch_place(forward: ForwardIndex, passage: Any) -> None:
-    """Start to fetch where a passage's words are."""
+def prefetch_offsets(forward: ForwardIndex, passage: Any) -> None:
+    """Prefetch the offsets of a passage's words."""
     segment = segment_of(forward.bases, passage)
     prefetch_once(array_at(forward.starts, segment), 2 * (passage - forward.bases[segment]))
     prefetch_once(array_at(forward.languages, segment), passage - forward.bases[segment])
 
 
 @inlined
-def fetch_words(forward: ForwardIndex, passage: Any) -> None:
-    """Start to fetch the words themselves."""
+def prefetch_words(forward: ForwardIndex, passage: Any) -> None:
+    """Prefetch a passage's words."""
     segment = segment_of(forward.bases, passage)
     inside, starts = passage - forward.bases[segment], array_at(forward.starts, segment)
     for at in range(starts[2 * inside], starts[2 * inside + 2] + 15, 16):
@@ -63,15 +63,14 @@ def fetch_words(forward: ForwardIndex, passage: Any) -> None:
 
 
 @inlined
-def count_pair(forward: ForwardIndex, passage: Any, first: Ints, second: Ints) -> int:
-    """How often one term follows another, stop words aside, in a passage that has both."""
+def count_bigram(forward: ForwardIndex, passage: Any, first: Ints, second: Ints) -> int:
+    """How often one term follows another in one field, stop words aside. The passage has both."""
     segment, count = segment_of(forward.bases, passage), 0
     inside, starts = passage - forward.bases[segment], array_at(forward.starts, segment)
-    words, end = array_at(forward.words, segment), starts[2 * inside + 2]
-    tables, language = (
-        array_at(forward.word_terms, segment),
-        array_at(forward.languages, segment)[inside],
-    )
+    words = array_at(forward.words, segment)
+    title_end, end = starts[2 * inside + 1], starts[2 * inside + 2]
+    tables = array_at(forward.word_terms, segment)
+    language = array_at(forward.languages, segment)[inside]
     word_terms = tables[len(tables) // forward.language_count * language :]
     bounds = array_at(forward.spelling_starts, segment)[first[segment] :]
     for start in range(starts[2 * inside], end, STRIDE):
@@ -79,9 +78,9 @@ def count_pair(forward: ForwardIndex, passage: Any, first: Ints, second: Ints) -
         for spelling in array_at(forward.spellings, segment)[bounds[0] : bounds[1]]:
             bits |= eq_mask(words, start, spelling)
         for at in set_bits(bits, start):
-            after = at + 1
-            while after < end and word_terms[words[after]] < 0:
+            after, field_end = at + 1, title_end if at < title_end else end
+            while after < field_end and word_terms[words[after]] < 0:
                 after += 1
-            if after < end and word_terms[words[after]] == second[segment]:
+            if after < field_end and word_terms[words[after]] == second[segment]:
                 count += word_terms[words[at]] == first[segment]  # in this passage's language
     return count

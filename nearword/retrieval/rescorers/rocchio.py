@@ -1,4 +1,4 @@
-"""Feedback from the top hits."""
+"""Pseudo-relevance feedback, by Rocchio's method."""
 
 from dataclasses import dataclass, replace
 from typing import Annotated, Any, ClassVar
@@ -7,20 +7,21 @@ import numpy as np
 from msgspec import Meta
 
 from nearword.arrays import unit
-from nearword.retrieval.ranker import Coordinator, Ranker, Scorer, passages_of
-from nearword.retrieval.retrievers.dense import Embedded, Toward, vectors_at
-from nearword.retrieval.retrievers.lexical import BM25, Fraction
+from nearword.retrieval.coordinator import Coordinator, passages_of
+from nearword.retrieval.ranker import Fraction, Ranker, Scorer
+from nearword.retrieval.retrievers.bm25 import BM25
+from nearword.retrieval.retrievers.dense import QueryEmbedding, VectorScorer, vectors_at
 from nearword.store.derived.base import DerivedData, model_of
 from nearword.store.derived.embeddings import DocumentEmbeddings
 
 
-class _Moved(Toward):
-    name, column = "feedback", DocumentEmbeddings()
+class _FeedbackScorer(VectorScorer):
+    name, embeddings = "feedback", DocumentEmbeddings()
 
 
 @dataclass(frozen=True)
 class Feedback(Ranker):
-    """`cosine`, with the query's vector moved toward the top `hits` of another ranker."""
+    """Rocchio feedback: `cosine`, with the query moved toward another ranker's top `hits`."""
 
     name: ClassVar[str] = "feedback"
     grid: ClassVar[dict[str, tuple[Any, ...]]] = {"hits": (3, 10, 30), "pull": (0.2, 0.4, 0.7)}
@@ -41,11 +42,10 @@ class Feedback(Ranker):
     def bind(self, coordinator: Coordinator) -> Scorer:
         snapshot, model = coordinator.snapshot, model_of(coordinator.snapshot)
         top = coordinator.top(self.inner.bind(coordinator), self.hits, coordinator.scope)
-        places, passages = passages_of(snapshot, top.ids, top.ordinals)
-        vectors = vectors_at(snapshot, DocumentEmbeddings(), passages).floats(slice(None))[
-            :, : model.dim
-        ]
-        centre = (1 / (places + 1)).astype(np.float32) @ vectors
-        own = unit(Embedded.of(model, coordinator.query, "idf").vector(model))
-        moved = unit((1 - self.pull) * own + self.pull * unit(centre))
-        return _Moved(moved.tobytes())
+        ranks, passages = passages_of(snapshot, top.ids, top.ordinals)
+        stored = vectors_at(snapshot, DocumentEmbeddings(), passages)
+        vectors = stored.floats(slice(None))[:, : model.dim]
+        centroid = (1 / (ranks + 1)).astype(np.float32) @ vectors
+        own = unit(QueryEmbedding.of(model, coordinator.query, "idf").vector(model))
+        moved = unit((1 - self.pull) * own + self.pull * unit(centroid))
+        return _FeedbackScorer(moved.tobytes())

@@ -8,9 +8,10 @@ import numpy as np
 
 from nearword.arrays import Bools
 from nearword.retrieval.collectors.rankings import Ranking
+from nearword.retrieval.coordinator import Coordinator
 from nearword.retrieval.query.filters import Filter, allowed_passages
 from nearword.retrieval.query.model import Query
-from nearword.retrieval.ranker import Contribution, Coordinator, Ranker
+from nearword.retrieval.ranker import Contribution, Ranker
 from nearword.retrieval.results.snippets import Highlight, Snippet, make_snippet
 from nearword.store.derived.base import Encode, Executor
 from nearword.store.segment import Segment
@@ -20,7 +21,7 @@ from nearword.text.documents import PAGE_BREAK, Document
 
 
 class Searcher(NamedTuple):
-    """Where a search runs."""
+    """A commit to search, with the view's filter, the cluster and the encoder to search it by."""
 
     snapshot: Snapshot
     scope: Filter | None  # a view's filter
@@ -37,7 +38,7 @@ class Searcher(NamedTuple):
         return Query.of(self.snapshot, text, self.visible)
 
     def search(self, text: str) -> Coordinator:
-        """A search for a text."""
+        """The coordinator of a search for a text."""
         return Coordinator(self.snapshot, self.query(text), self.scope, self.cluster, self.encode)
 
 
@@ -94,9 +95,8 @@ class Hits(Sequence["Hit"]):
     @cached_property
     def _explanations(self) -> dict[str, list[Contribution]]:
         coordinator = self._searcher.search(self._text)
-        return coordinator.explain(
-            self.ranker.bind(coordinator), Ranking(self.ids, self.scores, self._ordinals)
-        )
+        ranking = Ranking(self.ids, self.scores, self._ordinals)
+        return coordinator.explain(self.ranker.bind(coordinator), ranking)
 
     @cached_property
     def _typed(self) -> dict[str, str]:
@@ -161,10 +161,8 @@ class Hit:
         if not all(mark.related for mark in self.marks):
             return True
         reader, inside = self._snapshot.locate(self._number)
-        (starts, passages, _), own = (
-            reader.segment.postings,
-            reader.segment.first_passages[inside:][:2],
-        )
+        starts, passages, _ = reader.segment.postings
+        own = reader.segment.first_passages[inside : inside + 2]
         terms = reader.segment.terms.find(self._hits._query.terms)
         postings = (passages[starts[term] : starts[term + 1]] for term in terms[terms >= 0])
         return any(np.ptp(each.searchsorted(own.astype(each.dtype))) for each in postings)
@@ -186,7 +184,7 @@ class Hit:
 
     @property
     def explanation(self) -> list[Contribution]:
-        """Each ranker's and each term's share of the score. They add up to it."""
+        """Each ranker's and each term's contribution to the score. They add up to it."""
         typed, explained = self._hits._typed, []
         for ranker, term, value in self._hits._explanations[self.id]:
             words = term and " ".join(
@@ -202,7 +200,7 @@ class Hit:
         record |= {"marks": [mark._asdict() for mark in self.marks], "matched": self.matched}
         record |= {"page": self.page, "line": self.line, "fields": self.fields}
         if explain:
-            record["explanation"] = [share._asdict() for share in self.explanation]
+            record["explanation"] = [part._asdict() for part in self.explanation]
         return record
 
     def __eq__(self, other: object) -> bool:

@@ -50,12 +50,12 @@ def make_snippet(passage: str, segment: Segment, query: Query, model: Model | No
     worth = dict(zip(asked, (query.idf + 1).tolist(), strict=True))
     worth.pop(-1, None)
     chunk = _best_chunk(passage, segment, worth) if len(passage) > _CHUNK else _Chunk(passage, 0)
-    runs = PreTokens(chunk.text)
-    held = segment.terms_of(runs.words).ravel().tolist()  # one language after another
+    tokens = PreTokens(chunk.text)
+    held = segment.terms_of(tokens.words).ravel().tolist()  # one language after another
     related = _related({*held} - {-1, *asked}, segment.terms, query.terms, model) if model else {}
     worth |= related
-    marked = {word: term for word, term in zip(cycle(runs.words), held) if term in worth}
-    inside = _best_window(chunk.matches(runs, marked), worth)
+    marked = {word: term for word, term in zip(cycle(tokens.words), held) if term in worth}
+    inside = _best_window(chunk.matches(tokens, marked), worth)
     first, last = (inside[0][0], max(end for _, end, _ in inside)) if inside else (0, 0)
     start, end = _widened(passage, first, last)
     text, at = "… " if _VISIBLE.search(passage, 0, start) else "", start
@@ -81,12 +81,12 @@ class _Chunk:
         self._offset = max(first - CHARACTERS, 0)  # the margins take the words that are cut
         self.text = passage[self._offset : self._core.stop + CHARACTERS]
 
-    def matches(self, runs: PreTokens, terms: dict[str, int]) -> list[_Match]:
+    def matches(self, tokens: PreTokens, terms: dict[str, int]) -> list[_Match]:
         """Where the passage has these words, each cut to a snippet's length."""
         offset, core = self._offset, self._core
         return [
             (offset + start, offset + min(end, start + CHARACTERS), terms[word])
-            for word, start, end in runs.locate(terms.keys())
+            for word, start, end in tokens.locate(terms.keys())
             if offset + start in core
         ]
 
@@ -153,7 +153,7 @@ def _dot(one: Floats, other: Floats) -> Any:
 
 
 def _best_window(found: list[_Match], worth: dict[int, float]) -> list[_Match]:
-    """The run of matches, within one snippet's length, whose distinct terms are worth most."""
+    """The consecutive matches, within one snippet's length, whose distinct terms are worth most."""
     held = {term: 0 for _, _, term in found}
     best, best_score, score, first = slice(0, 0), 0.0, 0.0, 0
     for last, (_, end, term) in enumerate(found):

@@ -1,6 +1,6 @@
 """The kernel that ranks by a plain sum over terms, as BM25 does.
 
-It sums a block of passages at a time, so that the sums stay in the processor's cache.
+It sums a window of passages at a time, so that the sums stay in the processor's cache.
 """
 
 from typing import NamedTuple
@@ -12,79 +12,85 @@ from nearword.core.array_list import ArrayList
 from nearword.core.bits import STRIDE
 from nearword.core.jit import ZERO, inlined, kernel
 from nearword.retrieval.collectors.rankings import Found, unpack
-from nearword.retrieval.collectors.topk import POSITIVE, TopK, keep, sweep
-from nearword.retrieval.retrievers.postings import Inverted, accumulate, fetch_start, lists_of, span
+from nearword.retrieval.collectors.topk import POSITIVE, TopK, collect_window, select_best
+from nearword.retrieval.retrievers.postings import (
+    InvertedIndex,
+    accumulate,
+    lists_of,
+    posting_range,
+    prefetch_postings,
+)
 from nearword.store.snapshot import PassageMap
 
-_BLOCK = 16_384  # passages
-_PASSAGES_PER_HIT = 1024  # in a block, so that the first one sets a high bar
+_WINDOW = 16_384  # passages
+_PASSAGES_PER_HIT = 1024  # in a window, so that the first one sets a high threshold
 
 
 class _Scratch(NamedTuple):
-    sums: Floats  # of one block, and zero between blocks
+    sums: Floats  # of one window, and zero between windows
     block_maxima: Floats
     cursors: Array  # each term's next posting
 
 
 @kernel
 def best_sums(
-    inverted: Inverted, tables: ArrayList, ends: Ints, terms: Ints, weights: Floats, collector: TopK
+    inverted: InvertedIndex,
+    tables: ArrayList,
+    ends: Ints,
+    terms: Ints,
+    weights: Floats,
+    collector: TopK,
 ) -> Found:
     """The best documents for each query, whose terms are those from one of `ends` to the next."""
-    cuts = np.zeros(inverted.bases[-1] // _BLOCK + len(inverted.bases), np.int64)
-    longest = _cut(
-        inverted.bases, collector.passage_map, max(_BLOCK, _PASSAGES_PER_HIT * collector.k), cuts
-    )
+    cuts = np.zeros(inverted.bases[-1] // _WINDOW + len(inverted.bases), np.int64)
+    window_size = max(_WINDOW, _PASSAGES_PER_HIT * collector.k)
+    longest = _cut(inverted.bases, collector.passage_map, window_size, cuts)
     sums, block_maxima = np.zeros(longest + STRIDE, np.float32), np.empty(longest, np.float32)
-    room = _Scratch(sums, block_maxima, np.empty(len(terms), np.uint64))
-    keys, sizes = (
-        np.empty((len(ends) - 1, collector.k), np.uint64),
-        np.empty(len(ends) - 1, np.int64),
-    )
+    scratch = _Scratch(sums, block_maxima, np.empty(len(terms), np.uint64))
+    keys = np.empty((len(ends) - 1, collector.k), np.uint64)
+    sizes = np.empty(len(keys), np.int64)
     for query in range(len(keys)):
         own = slice(ends[query], ends[query + 1])
-        size = _fill(collector, inverted, tables, terms[own], weights[own], cuts, room)
-        sizes[query] = keep(collector.keys, size, keys[query])
+        size = _collect_query(collector, inverted, tables, terms[own], weights[own], cuts, scratch)
+        sizes[query] = select_best(collector.keys, size, keys[query])
     return unpack(keys, sizes, collector.passage_map)
 
 
 @inlined
 def _cut(bases: Ints, passage_map: PassageMap, passages: int, cuts: Ints) -> int:
-    """Cut each segment between documents, about so many passages apart. Returns the longest block."""
-    block = longest = 0
+    """Cut each segment between documents, into windows of about one size. Returns the longest."""
+    window = longest = 0
     for end in bases[1:]:
-        while cuts[block] < end:
-            last = min(cuts[block] + passages, end) - 1
-            cuts[block + 1] = passage_map.first_passages[passage_map.documents_of[last] + 1]
-            longest, block = max(longest, cuts[block + 1] - cuts[block]), block + 1
+        while cuts[window] < end:
+            last = min(cuts[window] + passages, end) - 1
+            cuts[window + 1] = passage_map.first_passages[passage_map.documents_of[last] + 1]
+            longest, window = max(longest, cuts[window + 1] - cuts[window]), window + 1
     return longest
 
 
 @inlined
-def _fill(
+def _collect_query(
     collector: TopK,
-    inverted: Inverted,
+    inverted: InvertedIndex,
     tables: ArrayList,
     terms: Ints,
     weights: Floats,
     cuts: Ints,
-    room: _Scratch,
+    scratch: _Scratch,
 ) -> int:
-    """Pool one query's best documents. Returns the pool's size."""
-    (sums, block_maxima, cursors), size, threshold, block = room, ZERO, POSITIVE, 0
+    """Collect one query's best documents. Returns how many keys the collector holds."""
+    (sums, block_maxima, cursors), size, threshold, window = scratch, ZERO, POSITIVE, 0
     for segment in range(terms.shape[1]):
         lists, base = lists_of(inverted, tables, segment), inverted.bases[segment]
         for at in range(len(terms)):
-            cursors[at] = span(inverted, segment, terms[at, segment])[0]
-            fetch_start(lists, cursors[at])
-        while cuts[block] < inverted.bases[segment + 1]:
-            first, passages, block = cuts[block], cuts[block + 1] - cuts[block], block + 1
+            cursors[at] = posting_range(inverted, segment, terms[at, segment])[0]
+            prefetch_postings(lists, cursors[at])
+        while cuts[window] < inverted.bases[segment + 1]:
+            first, passages, window = cuts[window], cuts[window + 1] - cuts[window], window + 1
+            own = sums[:passages]
             for at, weight in enumerate(weights):
-                end = span(inverted, segment, terms[at, segment])[1]
-                cursors[at] = accumulate(
-                    lists, cursors[at], end, weight, sums[:passages], first - base
-                )
-            size, threshold = sweep(
-                sums, first, block_maxima[: -(-passages // STRIDE)], threshold, collector, size
-            )
+                end = posting_range(inverted, segment, terms[at, segment])[1]
+                cursors[at] = accumulate(lists, cursors[at], end, weight, own, first - base)
+            maxima = block_maxima[: -(-passages // STRIDE)]
+            size, threshold = collect_window(sums, first, maxima, threshold, collector, size)
     return size

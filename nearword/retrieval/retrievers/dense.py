@@ -1,4 +1,4 @@
-"""Rankers that compare one vector with every passage's."""
+"""Dense retrieval: rankers that compare one vector with every passage's, by an exact scan."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -9,102 +9,94 @@ import numpy as np
 from nearword.arrays import Array, Bools, Floats, Ids, Ints, unit
 from nearword.core.int8 import Int8Vectors
 from nearword.core.sparse import Bags, count_rows
+from nearword.retrieval.coordinator import Coordinator, ShardContext
 from nearword.retrieval.query.batch import Batch
 from nearword.retrieval.query.model import Query
-from nearword.retrieval.ranker import (
-    Contribution,
-    Coordinator,
-    Ranker,
-    Scorer,
-    Scores,
-    ShardContext,
-)
+from nearword.retrieval.ranker import Contribution, Ranker, Scorer, Scores
 from nearword.store.derived.base import DerivedData, model_of
 from nearword.store.derived.embeddings import Average, DocumentEmbeddings, with_phrases
 from nearword.store.derived.encodings import Encodings, encoded, require_same_model
 from nearword.store.model import Model
 from nearword.store.snapshot import Snapshot
 
+Embeddings = DocumentEmbeddings | Encodings
 _NONE = np.empty(0, np.float32)
 
 
-class Embedded(NamedTuple):
+class QueryEmbedding(NamedTuple):
     """A query as entries of the model: its vector is `weights @ model.vectors[entries]`."""
 
     entries: Ids
     weights: Floats
 
     @classmethod
-    def of(cls, model: Model, query: Query, average: Average) -> "Embedded":
+    def of(cls, model: Model, query: Query, average: Average) -> "QueryEmbedding":
         """The query, averaged as passages are."""
-        bags = _bags(model, query.sequence, query.places, np.array([0, len(query.places)]))
+        ends = np.array([0, len(query.sequence)])
+        bags = _bags(model, query.sequence, query.ordinals, ends)
         return cls(bags.tokens, DocumentEmbeddings(average).weights(model, bags))
 
     def vector(self, model: Model) -> Floats:
-        """The average itself."""
+        """The query's vector, before it is scaled to length 1."""
         bag = Bags(self.entries, self.entries, np.array([0, len(self.entries)]))
         vector: Floats = bag.sums(self.weights, model.vectors)[0]
         return vector
 
 
 def query_vectors(model: Model, batch: Batch) -> Floats:
-    """Each query's direction, as `Embedded` gives it under the usual average."""
-    bags = _bags(model, batch.sequence, batch.places, batch.sequence_ends)
+    """Each query's unit vector, as `QueryEmbedding` gives it under the usual average."""
+    bags = _bags(model, batch.sequence, batch.ordinals, batch.sequence_ends)
     return unit(bags.sums(DocumentEmbeddings().weights(model, bags), model.vectors))
 
 
-def _bags(model: Model, sequence: list[str], places: Ints, ends: Ints) -> Bags:
+def _bags(model: Model, sequence: list[str], ordinals: Ints, ends: Ints) -> Bags:
     found = model.entries.find(sequence)
-    kept = np.flatnonzero((found >= 0) & (places >= 0))
+    kept = np.flatnonzero((found >= 0) & (ordinals >= 0))
     entries, starts = with_phrases(model, found[kept].astype(np.uint32), kept.searchsorted(ends))
     return count_rows(entries, starts, model.size)
 
 
-def segment_vectors(shard: Snapshot, column: DocumentEmbeddings | Encodings) -> list[Int8Vectors]:
+def segment_vectors(shard: Snapshot, embeddings: Embeddings) -> list[Int8Vectors]:
     """Each segment's vectors."""
-    stored = (column.of(shard, reader) for reader in shard.segments)
+    stored = (embeddings.of(shard, reader) for reader in shard.segments)
     return [each if isinstance(each, Int8Vectors) else each.directions for each in stored]
 
 
-def cosines(shard: Snapshot, column: DocumentEmbeddings | Encodings, vector: Floats) -> Floats:
-    """The product of a vector with each passage's direction."""
+def cosines(shard: Snapshot, embeddings: Embeddings, vector: Floats) -> Floats:
+    """The product of a vector with each passage's unit vector."""
     products = [
         directions.dots(vector)[: reader.segment.passages]
-        for reader, directions in zip(shard.segments, segment_vectors(shard, column), strict=True)
+        for reader, directions in zip(
+            shard.segments, segment_vectors(shard, embeddings), strict=True
+        )
     ]
     return products[0] if len(products) == 1 else np.concatenate([_NONE, *products])
 
 
-def vectors_at(shard: Snapshot, column: DocumentEmbeddings, passages: Array) -> Int8Vectors:
+def vectors_at(shard: Snapshot, embeddings: DocumentEmbeddings, passages: Array) -> Int8Vectors:
     """The vectors of a few passages. Other segments' are not opened."""
     width = Int8Vectors.shape(0, model_of(shard).dim)[1]
-    found = Int8Vectors(
-        np.empty((len(passages), width), np.int8), np.empty(len(passages), np.float32)
-    )
+    count = len(passages)
+    found = Int8Vectors(np.empty((count, width), np.int8), np.empty(count, np.float32))
     for reader in shard.segments:
         if (here := (reader.passages.start <= passages) & (passages < reader.passages.stop)).any():
-            (codes, scales), inside = (
-                column.of(shard, reader).directions,
-                passages[here] - reader.passages.start,
-            )
+            codes, scales = embeddings.of(shard, reader).directions
+            inside = passages[here] - reader.passages.start
             found.codes[here], found.scales[here] = codes[inside], scales[inside]
     return found
 
 
-def with_vectors(shard: Snapshot, column: DocumentEmbeddings | Encodings, asked: bool) -> Bools:
+def with_vectors(shard: Snapshot, embeddings: Embeddings, has_vector: bool) -> Bools:
     """The passages that have a vector, if the query has one: any of them may be a hit."""
 
     def passages() -> Bools:
-        pairs = zip(shard.segments, segment_vectors(shard, column), strict=True)
-        return shard.join(
-            [each.scales[: reader.segment.passages] > 0 for reader, each in pairs], bool
-        )
+        pairs = zip(shard.segments, segment_vectors(shard, embeddings), strict=True)
+        held = [each.scales[: reader.segment.passages] > 0 for reader, each in pairs]
+        return shard.join(held, bool)
 
-    return (
-        shard.memo.get((with_vectors, column), passages)
-        if asked
-        else np.zeros(shard.passages, bool)
-    )
+    if not has_vector:
+        return np.zeros(shard.passages, bool)
+    return shard.memo.get((with_vectors, embeddings), passages)
 
 
 @dataclass(frozen=True)
@@ -122,39 +114,38 @@ class Cosine(Ranker, Scorer):
         return self
 
     def score(self, context: ShardContext) -> Scores:
-        model, column = model_of(context.shard), DocumentEmbeddings(self.average)
-        vector = unit(Embedded.of(model, context.query, self.average).vector(model))
-        found = with_vectors(context.shard, column, bool(vector.any()))
-        return Scores(cosines(context.shard, column, vector), found)
+        model, embeddings = model_of(context.shard), DocumentEmbeddings(self.average)
+        vector = unit(QueryEmbedding.of(model, context.query, self.average).vector(model))
+        found = with_vectors(context.shard, embeddings, bool(vector.any()))
+        return Scores(cosines(context.shard, embeddings, vector), found)
 
     def contributions(self, context: ShardContext, passages: Ints) -> Iterator[Contribution]:
         model = model_of(context.shard)
-        embedded = Embedded.of(model, context.query, self.average)
+        embedded = QueryEmbedding.of(model, context.query, self.average)
         length = max(float(np.linalg.norm(embedded.vector(model))), 1e-20)
         stored = vectors_at(context.shard, DocumentEmbeddings(self.average), passages)
         directions = stored.floats(slice(None))[:, : model.dim] / length
         for entry, weight in zip(*embedded, strict=True):
             value = weight * directions @ model.vectors[entry]
             yield Contribution(self.name, model.entries.string(entry), value)
-        yield Contribution(self.name, None, np.zeros(len(passages)))  # where a sum puts its shift
 
 
 @dataclass(frozen=True)
-class Toward(Scorer):
-    """The cosine with a vector that has been worked out already."""
+class VectorScorer(Scorer):
+    """The cosine with a query vector that the coordinator has worked out."""
 
-    column: ClassVar[DocumentEmbeddings | Encodings]
+    embeddings: ClassVar[Embeddings]
 
     vector: bytes
 
     def score(self, context: ShardContext) -> Scores:
         vector = np.frombuffer(self.vector, np.float32)
-        found = with_vectors(context.shard, self.column, bool(vector.any()))
-        return Scores(cosines(context.shard, self.column, vector), found)
+        found = with_vectors(context.shard, self.embeddings, bool(vector.any()))
+        return Scores(cosines(context.shard, self.embeddings, vector), found)
 
 
-class _Encoded(Toward):
-    name, column = "encoder", Encodings()
+class _EncoderScorer(VectorScorer):
+    name, embeddings = "encoder", Encodings()
 
 
 @dataclass(frozen=True)
@@ -167,12 +158,12 @@ class Encoder(Ranker):
         return (Encodings(),)
 
     def bind(self, coordinator: Coordinator) -> Scorer:
-        if self not in coordinator.memo:
-            stored = segment_vectors(coordinator.snapshot, Encodings())
-            vector = np.zeros(1, np.float32)
-            if stored and coordinator.query.sequence and coordinator.encode:
-                require_same_model(coordinator.snapshot, coordinator.encode)
-                vector = unit(encoded(coordinator.encode, [coordinator.query.text], stored[0])[0])
-            coordinator.memo[self] = _Encoded(vector.tobytes())
-        scorer: Scorer = coordinator.memo[self]
-        return scorer
+        return coordinator.memo.get(self, self._scorer, coordinator)
+
+    @staticmethod
+    def _scorer(coordinator: Coordinator) -> Scorer:
+        stored, vector = segment_vectors(coordinator.snapshot, Encodings()), np.zeros(1, np.float32)
+        if stored and coordinator.query.sequence and coordinator.encode:
+            require_same_model(coordinator.snapshot, coordinator.encode)
+            vector = unit(encoded(coordinator.encode, [coordinator.query.text], stored[0])[0])
+        return _EncoderScorer(vector.tobytes())

@@ -1,4 +1,4 @@
-"""Rankers that take each passage for a language model."""
+"""Language-model rankers: query likelihood, and its forms that use word vectors."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,10 +11,9 @@ from nearword.arrays import Array, Bools, Floats, Ids, Ints
 from nearword.core.jit import kernel
 from nearword.core.simd import WIDTH, aligned_zeros, fma, load, splat, store
 from nearword.core.threads import blocks
-from nearword.retrieval.ranker import Coordinator, Ranker, Scorer, Scores, ShardContext, TermRanker
-from nearword.retrieval.retrievers.dense import Embedded, cosines, with_vectors
-from nearword.retrieval.retrievers.lexical import Amount, Fraction
-from nearword.retrieval.retrievers.postings import add_postings
+from nearword.retrieval.coordinator import Coordinator, ShardContext
+from nearword.retrieval.ranker import Amount, Fraction, Ranker, Scorer, Scores, TermRanker
+from nearword.retrieval.retrievers.dense import QueryEmbedding, cosines, with_vectors
 from nearword.store.derived.base import model_of
 from nearword.store.derived.embeddings import Average, DocumentEmbeddings
 from nearword.store.derived.normalisers import Normalisers, Softmax
@@ -23,12 +22,14 @@ from nearword.store.snapshot import Snapshot
 Temperature = Annotated[float, Meta(ge=1e-3, le=1e3)]
 
 MU_PER_LENGTH = 4
-_NEVER = np.float32(1e-30)  # the chance of a word that a model rules out, so that logs are finite
+_NEVER = np.float32(
+    1e-30
+)  # the probability of a word that a model rules out, so that logs are finite
 
 
 @dataclass(frozen=True)
 class QueryLikelihood(TermRanker):
-    """The log chance of the query's words, with Dirichlet smoothing."""
+    """Query likelihood with Dirichlet smoothing (Zhai and Lafferty)."""
 
     name: ClassVar[str] = "ql"
     grid: ClassVar[dict[str, tuple[Any, ...]]] = {"mu": (30, 100, 300, 1000, 2500)}
@@ -42,10 +43,10 @@ class QueryLikelihood(TermRanker):
         return values
 
     def found(self, context: ShardContext, values: Floats) -> Bools:
-        return _counts(context, slice(None)) > 0
+        return context.term_freqs(slice(None)) > 0
 
     def chances(self, context: ShardContext, terms: Ints) -> Iterator[Floats]:
-        """For each of these query terms, its chance in every passage."""
+        """For each of these query terms, its probability in every passage."""
         query = context.query
         mu = MU_PER_LENGTH * query.mean_length if self.mu is None else self.mu
         lengths = np.maximum(context.shard.lengths.astype(np.float32) + np.float32(mu), _NEVER)
@@ -55,12 +56,12 @@ class QueryLikelihood(TermRanker):
 
     def counts(self, context: ShardContext, terms: Ints) -> Iterator[Floats]:
         """For each of these query terms, its count in every passage."""
-        return (_counts(context, slice(at, at + 1)) for at in terms)
+        return (context.term_freqs(slice(at, at + 1)) for at in terms)
 
 
 @dataclass(frozen=True)
 class SoftmaxLikelihood(QueryLikelihood):
-    """`ql`, mixed with a softmax over the vocabulary given the passage's vector."""
+    """Query likelihood, mixed with a softmax over the vocabulary given the passage's vector."""
 
     name: ClassVar[str] = "softmax"
     grid: ClassVar[dict[str, tuple[Any, ...]]] = QueryLikelihood.grid | {
@@ -77,17 +78,16 @@ class SoftmaxLikelihood(QueryLikelihood):
         return (Normalisers(Softmax(self.temperature, self.prior, self.unit), self.average),)
 
     def found(self, context: ShardContext, values: Floats) -> Bools:
-        soft = with_vectors(
-            context.shard, DocumentEmbeddings(self.average), bool((_entries(context) >= 0).any())
-        )
+        known = bool((_entries(context) >= 0).any())
+        soft = with_vectors(context.shard, DocumentEmbeddings(self.average), known)
         return soft | super().found(context, values)
 
     def chances(self, context: ShardContext, terms: Ints) -> Iterator[Floats]:
-        (column,), entries = self.needs(), _entries(context)
-        words, biases = column.softmax.vocabulary(model_of(context.shard))
+        (normalisers,), entries = self.needs(), _entries(context)
+        words, biases = normalisers.softmax.vocabulary(model_of(context.shard))
         for entry, chances in zip(entries[terms], super().chances(context, terms), strict=True):
             if entry >= 0:
-                logs = _logits(context.shard, column, words[entry])
+                logs = _logits(context.shard, normalisers, words[entry])
                 logs += biases[entry]
                 chances *= np.float32(1 - self.mix)
                 chances += np.float32(self.mix) * np.exp(np.minimum(logs, 0, out=logs), out=logs)
@@ -96,7 +96,10 @@ class SoftmaxLikelihood(QueryLikelihood):
 
 @dataclass(frozen=True)
 class Translation(QueryLikelihood):
-    """`ql`, where each word of a passage also counts toward the words that are near it."""
+    """Berger and Lafferty's translation model, with probabilities from word vectors.
+
+    It is query likelihood in which each word of a passage also counts toward the words near it.
+    """
 
     name: ClassVar[str] = "translation"
 
@@ -108,19 +111,18 @@ class Translation(QueryLikelihood):
         return (Softmax(self.temperature, self.prior, self.unit),)
 
     def found(self, context: ShardContext, values: Floats) -> Bools:
-        soft = with_vectors(
-            context.shard, DocumentEmbeddings(), bool((_entries(context) >= 0).any())
-        )
+        known = bool((_entries(context) >= 0).any())
+        soft = with_vectors(context.shard, DocumentEmbeddings(), known)
         return soft | super().found(context, values)
 
     def counts(self, context: ShardContext, terms: Ints) -> Iterator[Floats]:
         entries = _entries(context)[terms]
         translated = self._translated(context.shard, entries[entries >= 0])
         for at, entry in zip(terms, entries, strict=True):
-            yield next(translated) if entry >= 0 else _counts(context, slice(at, at + 1))
+            yield next(translated) if entry >= 0 else context.term_freqs(slice(at, at + 1))
 
     def _translated(self, shard: Snapshot, entries: Ints) -> Iterator[Floats]:
-        """Every posting counts toward every word, so one pass serves as many words as lanes."""
+        """Every posting counts toward every word, so one pass serves a SIMD vector of words."""
         (softmax,), model = self.needs(), model_of(shard)
         words, biases = softmax.vocabulary(model)
         for some in (entries[block] for block in blocks(len(entries), WIDTH)):
@@ -137,7 +139,7 @@ class Translation(QueryLikelihood):
 
 @dataclass(frozen=True)
 class Divergence(Ranker, Scorer):
-    """`-KL(query || passage)` between the softmax models of the two."""
+    """KL-divergence retrieval: `-KL(query || passage)` between the softmax models of the two."""
 
     name: ClassVar[str] = "kl"
 
@@ -153,45 +155,35 @@ class Divergence(Ranker, Scorer):
         return self
 
     def score(self, context: ShardContext) -> Scores:
-        (column,), model = self.needs(), model_of(context.shard)
-        words, biases = column.softmax.vocabulary(model)
-        query = column.softmax.scaled(Embedded.of(model, context.query, self.average).vector(model))
+        (normalisers,), model = self.needs(), model_of(context.shard)
+        words, biases = normalisers.softmax.vocabulary(model)
+        embedded = QueryEmbedding.of(model, context.query, self.average)
+        query = normalisers.softmax.scaled(embedded.vector(model))
         if not query.any():
             return Scores(context.zeros(), np.zeros(context.shard.passages, bool))
         logits = words @ query + biases
         chances = np.exp(logits - logits.max())
         log_z = logits.max() + np.log(chances.sum())
-        expected = (
-            chances / chances.sum() @ words
-        )  # which leaves no sum over words for each passage
-        values = _logits(context.shard, column, expected) + (log_z - expected @ query)
+        expected = chances / chances.sum() @ words  # so no passage needs a sum over words
+        values = _logits(context.shard, normalisers, expected) + (log_z - expected @ query)
         return Scores(values, with_vectors(context.shard, DocumentEmbeddings(self.average), True))
 
 
-def _counts(context: ShardContext, terms: slice) -> Floats:
-    """How often each passage has these query terms."""
-    counts = context.zeros()
-    for reader, numbers in zip(context.shard.segments, context.numbers, strict=True):
-        table = reader.memo.get(_counts, reader.segment.impacts.counts.astype, np.float32)
-        add_postings(reader, numbers[terms], np.ones(len(numbers), np.float32), table, counts)
-    return counts
-
-
 def _entries(context: ShardContext) -> Ints:
-    """Each query term's place in the softmax vocabulary, or -1."""
+    """Each query term's entry in the softmax vocabulary, or -1."""
     model = model_of(context.shard)
     entries = model.entries.find(context.query.terms)
     return np.where(entries < model.training.softmax_size, entries, -1)
 
 
-def _logits(shard: Snapshot, column: Normalisers, word: Floats) -> Floats:
+def _logits(shard: Snapshot, normalisers: Normalisers, word: Floats) -> Floats:
     """`word . d - log Z_d` for each passage `d`."""
-    averages = DocumentEmbeddings(column.average)
+    averages = DocumentEmbeddings(normalisers.average)
     logits = cosines(shard, averages, word)
     for reader in shard.segments:
-        if not column.softmax.unit:
+        if not normalisers.softmax.unit:
             logits[reader.passages] *= averages.of(shard, reader).lengths
-        logits[reader.passages] -= column.of(shard, reader)
+        logits[reader.passages] -= normalisers.of(shard, reader)
     return logits
 
 
@@ -199,7 +191,7 @@ def _logits(shard: Snapshot, column: Normalisers, word: Floats) -> Floats:
 def _translate(
     starts: Ints,
     passages: Ids,
-    codes: Array,
+    impact_ids: Array,
     counts: Floats,
     terms: Ints,
     chances: Floats,
@@ -209,5 +201,5 @@ def _translate(
         if term >= 0:
             targets = load(chances, source * WIDTH)
             for at in range(np.uint64(starts[term]), np.uint64(starts[term + 1])):
-                place = np.int64(passages[at]) * WIDTH
-                store(sums, place, fma(splat(counts[codes[at]]), targets, load(sums, place)))
+                offset = np.int64(passages[at]) * WIDTH
+                store(sums, offset, fma(splat(counts[impact_ids[at]]), targets, load(sums, offset)))

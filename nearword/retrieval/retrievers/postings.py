@@ -1,4 +1,8 @@
-"""Walking postings: terms' statistics, and their scores."""
+"""The inverted index: terms' statistics, and term-at-a-time sums over their postings.
+
+A posting holds a passage and an impact id, which stands for a term frequency and a length. So a
+ranker scores each impact once, in a table, and a posting costs one look-up.
+"""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -15,60 +19,62 @@ from nearword.store.snapshot import SegmentReader, Snapshot
 
 _U64 = np.uint64
 _UNROLL, _AHEAD = 16, _U64(256)  # postings
-Lists = tuple[Ids, Array, Floats]  # each posting's passage and code, and what each code earns
+PostingLists = tuple[
+    Ids, Array, Floats
+]  # each posting's passage and impact id, and each id's score
 
 
-class Inverted(NamedTuple):
+class InvertedIndex(NamedTuple):
     """The postings of every segment."""
 
     bases: Ints  # where each segment's passages start
     starts: ArrayList
     passages: ArrayList
-    codes: ArrayList
+    impact_ids: ArrayList
 
     @classmethod
-    def of(cls, snapshot: Snapshot, walked: bool = True) -> "Inverted":
-        """Those of a commit or a shard. Unless `walked`, just enough of them for `count_live`."""
-        return snapshot.memo.get((cls, walked), cls._listed, snapshot, walked)
+    def of(cls, snapshot: Snapshot, with_postings: bool = True) -> "InvertedIndex":
+        """The index of a commit or a shard; or without postings, just enough for `count_live`."""
+        return snapshot.memo.get((cls, with_postings), cls._listed, snapshot, with_postings)
 
     @classmethod
-    def _listed(cls, snapshot: Snapshot, walked: bool) -> "Inverted":
+    def _listed(cls, snapshot: Snapshot, with_postings: bool) -> "InvertedIndex":
         none = np.empty(0, np.uint16)
         lists = [
-            p.segment.postings[1:] if walked or p.dead else (none, none) for p in snapshot.segments
+            reader.segment.postings[1:] if with_postings or reader.dead else (none, none)
+            for reader in snapshot.segments
         ]
+        id_type = np.result_type(none, *{impact_ids.dtype for _, impact_ids in lists})
         return cls(
             snapshot.bases,
             array_list((reader.segment.posting_starts for reader in snapshot.segments), np.int64),
             array_list((passages for passages, _ in lists), np.uint32),
-            array_list(
-                (codes for _, codes in lists), np.result_type(none, *{c.dtype for _, c in lists})
-            ),
+            array_list((impact_ids for _, impact_ids in lists), id_type),
         )
 
 
-class Tallies(NamedTuple):
+class LiveCounts(NamedTuple):
     """What it takes to count a term in the live passages of every segment."""
 
-    total_term_freqs: ArrayList
-    counts: ArrayList  # that each code stands for
+    total_term_freqs: ArrayList  # with deleted passages
+    counts: ArrayList  # the term frequency that each impact id stands for
     live: ArrayList
-    known: ArrayList  # both counts of each term plus one, or 0 until asked for; empty where all passages live
+    # In a segment with deletions, each term's two live statistics plus one, or 0 until asked for.
+    known: ArrayList
 
     @classmethod
-    def of(cls, snapshot: Snapshot) -> "Tallies":
-        """Those of a commit."""
+    def of(cls, snapshot: Snapshot) -> "LiveCounts":
+        """The counts of a commit."""
         return snapshot.memo.get(cls, cls._listed, snapshot.segments)
 
     @classmethod
-    def _listed(cls, segments: list[SegmentReader]) -> "Tallies":
+    def _listed(cls, readers: list[SegmentReader]) -> "LiveCounts":
+        sizes = (2 * reader.segment.terms.size if reader.dead else 0 for reader in readers)
         return cls(
-            array_list((reader.segment.term_counts for reader in segments), np.int64),
-            array_list((reader.segment.impacts.counts for reader in segments), np.uint32),
-            array_list((reader.live_passages for reader in segments), bool),
-            array_list(
-                (np.zeros(2 * p.segment.terms.size * (p.dead > 0), int) for p in segments), int
-            ),
+            array_list((reader.segment.term_counts for reader in readers), np.int64),
+            array_list((reader.segment.impacts.counts for reader in readers), np.uint32),
+            array_list((reader.live_passages for reader in readers), bool),
+            array_list((np.zeros(size, int) for size in sizes), int),
         )
 
 
@@ -78,7 +84,7 @@ def find_terms(snapshot: Snapshot, terms: Sequence[str]) -> list[Ints]:
 
 
 def by_term(numbers: list[Ints], terms: int) -> Ints:
-    """The same numbers as kernels take them: a passage for each term, and a column for each segment."""
+    """Terms' numbers as kernels take them: a row for each term, and a column for each segment."""
     return np.array(numbers, np.int64).reshape(len(numbers), terms).T.copy()
 
 
@@ -86,7 +92,7 @@ def live_statistics(snapshot: Snapshot, terms: StringTable) -> tuple[Ints, Ints]
     """Each term's document frequency and total term frequency, over the live passages."""
     numbers = [reader.segment.terms.find_table(terms) for reader in snapshot.segments]
     found = np.empty((2, terms.size), np.int64)
-    arrays = Inverted.of(snapshot, walked=False), Tallies.of(snapshot)
+    arrays = InvertedIndex.of(snapshot, with_postings=False), LiveCounts.of(snapshot)
     _count_each(*arrays, by_term(numbers, terms.size), found)
     return found[0], found[1]
 
@@ -94,7 +100,7 @@ def live_statistics(snapshot: Snapshot, terms: StringTable) -> tuple[Ints, Ints]
 def add_postings(
     reader: SegmentReader, terms: Ints, weights: Floats, table: Floats, sums: Floats
 ) -> None:
-    """For each posting of each term, add `weight * table[code]` to its passage's sum."""
+    """For each posting of each term, add `weight * table[impact id]` to its passage's sum."""
     _add_postings(*reader.segment.postings, table, terms, weights, sums[reader.passages])
 
 
@@ -108,34 +114,36 @@ def segment_of(bases: Ints, passage: Any) -> int:
 
 
 @inlined
-def span(inverted: Inverted, segment: int, term: int) -> tuple[Any, Any]:
+def posting_range(inverted: InvertedIndex, segment: int, term: int) -> tuple[Any, Any]:
     """Where a term's postings start and end in a segment."""
     starts = array_at(inverted.starts, segment)
     return _U64(starts[max(term, 0)]), _U64(starts[term + 1])
 
 
 @inlined
-def count_live(inverted: Inverted, tallies: Tallies, term: Ints) -> tuple[int, int]:
+def count_live(inverted: InvertedIndex, live_counts: LiveCounts, term: Ints) -> tuple[int, int]:
     """In how many live passages a term occurs, and how often in all."""
     doc_freq = total = 0
     for segment, number in enumerate(term):
         if number < 0:
             continue
-        (first, end), known = span(inverted, segment, number), array_at(tallies.known, segment)
+        first, end = posting_range(inverted, segment, number)
+        known = array_at(live_counts.known, segment)
         if not len(known):
             doc_freq += int(np.int64(end - first))
-            total += array_at(tallies.total_term_freqs, segment)[number]
+            total += array_at(live_counts.total_term_freqs, segment)[number]
             continue
         if not min(known[2 * number], known[2 * number + 1]):  # another thread may be between them
-            passages, codes = (
-                array_at(inverted.passages, segment),
-                array_at(inverted.codes, segment),
+            passages = array_at(inverted.passages, segment)
+            impact_ids = array_at(inverted.impact_ids, segment)
+            live, counts = (
+                array_at(live_counts.live, segment),
+                array_at(live_counts.counts, segment),
             )
-            live, counts = array_at(tallies.live, segment), array_at(tallies.counts, segment)
             holders = occurrences = 0
             for at in range(first, end):
                 holders += live[passages[at]]
-                occurrences += live[passages[at]] * np.int64(counts[codes[at]])
+                occurrences += live[passages[at]] * np.int64(counts[impact_ids[at]])
             known[2 * number], known[2 * number + 1] = holders + 1, occurrences + 1
         doc_freq, total = doc_freq + known[2 * number] - 1, total + known[2 * number + 1] - 1
     return doc_freq, total
@@ -143,33 +151,30 @@ def count_live(inverted: Inverted, tallies: Tallies, term: Ints) -> tuple[int, i
 
 @inlined
 def sum_terms(
-    inverted: Inverted, tables: ArrayList, terms: Ints, weights: Floats, sums: Floats
+    inverted: InvertedIndex, tables: ArrayList, terms: Ints, weights: Floats, sums: Floats
 ) -> None:
     """Set every passage's sum, as `add_postings` does from zero."""
     for segment in range(terms.shape[1]):
         own = sums[inverted.bases[segment] : inverted.bases[segment + 1]]
         lists = lists_of(inverted, tables, segment)
         for term in terms:  # these arrive while the sums are cleared
-            fetch_start(lists, span(inverted, segment, term[segment])[0])
+            prefetch_postings(lists, posting_range(inverted, segment, term[segment])[0])
         for passage in range(len(own)):
             own[passage] = 0
         for at, weight in enumerate(weights):
-            start, end = span(inverted, segment, terms[at, segment])
+            start, end = posting_range(inverted, segment, terms[at, segment])
             accumulate(lists, start, end, weight, own, ZERO)
 
 
 @inlined
-def lists_of(inverted: Inverted, tables: ArrayList, segment: int) -> Lists:
-    """One segment's `Lists`."""
-    return (
-        array_at(inverted.passages, segment),
-        array_at(inverted.codes, segment),
-        array_at(tables, segment),
-    )
+def lists_of(inverted: InvertedIndex, tables: ArrayList, segment: int) -> PostingLists:
+    """One segment's postings, with its table of scores."""
+    passages, table = array_at(inverted.passages, segment), array_at(tables, segment)
+    return passages, array_at(inverted.impact_ids, segment), table
 
 
 @inlined
-def fetch_start(lists: Lists, at: Any) -> None:
+def prefetch_postings(lists: PostingLists, at: Any) -> None:
     """Ask for the first postings of a list, which `accumulate` would otherwise wait for."""
     for line in range(4):
         prefetch_once(lists[0], np.int64(at) + 16 * line)
@@ -177,21 +182,23 @@ def fetch_start(lists: Lists, at: Any) -> None:
 
 
 @inlined
-def accumulate(lists: Lists, at: Any, end: Any, weight: Any, sums: Floats, first: int) -> Any:
-    """Add postings to the sums of the passages from `first` on. Returns the first that is past them."""
-    (passages, codes, table), base, limit = lists, _U64(first), _U64(first + len(sums))
+def accumulate(
+    lists: PostingLists, at: Any, end: Any, weight: Any, sums: Floats, first: int
+) -> Any:
+    """Add postings to the sums of the passages from `first` on. Returns the next posting."""
+    (passages, impact_ids, table), base, limit = lists, _U64(first), _U64(first + len(sums))
     while at + _U64(_UNROLL) <= end and passages[at + _U64(_UNROLL - 1)] < limit:
         prefetch_once(passages, at + _AHEAD)
-        prefetch_once(codes, at + _AHEAD)
+        prefetch_once(impact_ids, at + _AHEAD)
         for _ in range(_UNROLL // 4):  # loads are what limits this loop
-            some_passages, some_codes = four(passages, at), four(codes, at)
+            some_passages, some_ids = four(passages, at), four(impact_ids, at)
             for n in range(4):
-                sums[some_passages[n] - base] += weight * table[some_codes[n]]
+                sums[some_passages[n] - base] += weight * table[some_ids[n]]
             at += _U64(4)
     prefetch_once(passages, at + _AHEAD)
-    prefetch_once(codes, at + _AHEAD)
+    prefetch_once(impact_ids, at + _AHEAD)
     while at < end and passages[at] < limit:
-        sums[passages[at] - base] += weight * table[codes[at]]
+        sums[passages[at] - base] += weight * table[impact_ids[at]]
         at += _U64(1)
     return at
 
@@ -200,7 +207,7 @@ def accumulate(lists: Lists, at: Any, end: Any, weight: Any, sums: Floats, first
 def _add_postings(
     starts: Ints,
     passages: Ids,
-    codes: Array,
+    impact_ids: Array,
     table: Floats,
     terms: Ints,
     weights: Floats,
@@ -209,10 +216,10 @@ def _add_postings(
     for at, term in enumerate(terms):
         if term >= 0 and weights[at]:
             start, end = _U64(starts[term]), _U64(starts[term + 1])
-            accumulate((passages, codes, table), start, end, weights[at], sums, ZERO)
+            accumulate((passages, impact_ids, table), start, end, weights[at], sums, ZERO)
 
 
 @kernel
-def _count_each(inverted: Inverted, tallies: Tallies, terms: Ints, found: Ints) -> None:
+def _count_each(inverted: InvertedIndex, live_counts: LiveCounts, terms: Ints, found: Ints) -> None:
     for at in range(len(terms)):
-        found[0, at], found[1, at] = count_live(inverted, tallies, terms[at])
+        found[0, at], found[1, at] = count_live(inverted, live_counts, terms[at])

@@ -52,14 +52,19 @@ class Analyzer(msgspec.Struct, frozen=True, dict=True):
     def query_terms(self, text: str) -> list[str]:
         """A query's terms in order. A word that the languages stem differently gives each stem."""
         if len(self.languages) == 1:
-            return list(chain.from_iterable(map(self._known_runs.__getitem__, pre_tokenise(text))))
+            terms_of = self._known_pre_tokens.__getitem__
+            return list(chain.from_iterable(map(terms_of, pre_tokenise(text))))
+        return list(chain.from_iterable(self.query_positions(text)))
+
+    def query_positions(self, text: str) -> list[tuple[str, ...]]:
+        """For each word of a query that is no stop word, its terms in all of the languages."""
         # "the" is no German term in a query that is plainly English.
         words = split_words(text)
         votes = [sum(word in stops for word in words) for stops in self.stops]
         if votes.count(max(votes)) == 1 and max(votes) < len(words):
             stops = self.stops[votes.index(max(votes))]
             words = [word for word in words if word not in stops]
-        return list(chain.from_iterable(map(self.word_terms, words)))
+        return list(filter(None, map(self.word_terms, words)))
 
     def _analyse(self, word: str) -> Iterable[str]:
         terms = [self.terms([word], language)[0] for language in range(len(self.languages))]
@@ -70,11 +75,11 @@ class Analyzer(msgspec.Struct, frozen=True, dict=True):
         return Known(self._analyse)
 
     @cached_property
-    def _known_runs(self) -> Known:
-        return Known(lambda run: chain(*map(self._analyse, split_words(run.decode()))))
+    def _known_pre_tokens(self) -> Known:
+        return Known(lambda token: chain(*map(self._analyse, split_words(token.decode()))))
 
     def row_languages(self, words: StringTable, tokens: Ids, starts: Ints, owners: Array) -> Array:
-        """For each row, the language with the most stop words in the document that owns it."""
+        """For each passage, the language with the most stop words in its document."""
         if len(self.languages) == 1:
             return np.zeros(len(owners), np.uint8)
         votes = []
@@ -82,7 +87,7 @@ class Analyzer(msgspec.Struct, frozen=True, dict=True):
             numbers = np.full(words.size + 1, -1, np.int32)  # the last is for those not found
             numbers[words.find(list(stops))] = 0
             found = np.diff(renumber(tokens, starts, numbers)[1])
-            # A language with no stop list takes the rows that no other claims.
+            # A language with no stop list takes the passages that no other claims.
             votes.append(np.bincount(owners, found if stops else np.diff(starts) / 20))
         languages: Array = np.argmax(votes, axis=0).astype(np.uint8)[owners]
         return languages
