@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Iterable
-from itertools import cycle
+from itertools import compress, cycle
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -51,10 +51,11 @@ def make_snippet(passage: str, segment: Segment, query: Query, model: Model | No
     worth.pop(-1, None)
     chunk = _best_chunk(passage, segment, worth) if len(passage) > _CHUNK else _Chunk(passage, 0)
     tokens = PreTokens(chunk.text)
-    held = segment.terms_of(tokens.words).ravel().tolist()  # one language after another
+    words = list(dict.fromkeys(tokens.words))
+    held = segment.terms_of(words).ravel().tolist()  # one language after another
     related = _related({*held} - {-1, *asked}, segment.terms, query.terms, model) if model else {}
     worth |= related
-    marked = {word: term for word, term in zip(cycle(tokens.words), held) if term in worth}
+    marked = dict(compress(zip(cycle(words), held), map(worth.__contains__, held)))
     inside = _best_window(chunk.matches(tokens, marked), worth)
     first, last = (inside[0][0], max(end for _, end, _ in inside)) if inside else (0, 0)
     start, end = _widened(passage, first, last)
