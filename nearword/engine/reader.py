@@ -23,7 +23,7 @@ from nearword.retrieval.query.model import check_text
 from nearword.retrieval.query.where import Where, check_fields, parse_where
 from nearword.retrieval.ranker import Batched, Ranker
 from nearword.retrieval.results.hits import Hits, Searcher
-from nearword.retrieval.retrievers.lexical import BM25
+from nearword.retrieval.retrievers.bm25 import BM25
 from nearword.store.derived.base import NotPreparedError, model_of
 from nearword.store.derived.embeddings import DocumentEmbeddings
 from nearword.store.derived.encodings import Encodings, require_same_model
