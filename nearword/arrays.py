@@ -14,7 +14,7 @@ Ints = NDArray[np.int64]
 
 
 def offsets_of(sizes: Any) -> Ints:
-    """Where consecutive runs of these sizes start, and where the last one ends."""
+    """Where consecutive slices of these sizes start, and where the last one ends."""
     offsets = np.zeros(len(sizes) + 1, np.int64)
     np.cumsum(sizes, out=offsets[1:])
     return offsets
@@ -28,7 +28,7 @@ def ranges(starts: Array, ends: Array) -> Ints:
 
 
 def greatest(values: Array, k: int) -> Ints:
-    """Where the k greatest values are, the greatest first. Ties keep their order."""
+    """The indices of the k greatest values, the greatest first. Ties keep their order."""
     near = np.arange(len(values))
     if k < len(values):
         near = near[values >= np.partition(values, -k)[-k]]
@@ -44,7 +44,7 @@ def unit(vectors: Array) -> Floats:
 
 
 def native(value: Any) -> Any:
-    """A NumPy scalar as Python's own kind, and anything else as it is."""
+    """A NumPy scalar as the Python type that matches it, and anything else as it is."""
     return value.item() if isinstance(value, np.generic) else value
 
 
@@ -56,22 +56,22 @@ def read_only(array: Array) -> Array:
 
 
 class Growing:
-    """An array that is added to at its end. Other threads may read it meanwhile."""
+    """An append-only array with spare capacity. Other threads may read it meanwhile."""
 
     def __init__(self, dtype: Any, start: Any = ()) -> None:
-        self._room, self.size = np.array(start, dtype), len(start)
+        self._buffer, self.size = np.array(start, dtype), len(start)
 
     @property
     def array(self) -> Array:
-        """What it holds so far."""
-        return self._room[: self.size]
+        """A view of the values so far."""
+        return self._buffer[: self.size]
 
     def extend(self, values: Any) -> None:
-        """Add these values."""
+        """Append these values."""
         size = self.size + len(values)
-        if size > len(self._room):
-            room = np.empty(4 * size, self._room.dtype)  # what is never written costs no memory
-            room[: self.size] = self.array
-            self._room = room
-        self._room[self.size : size] = values
+        if size > len(self._buffer):
+            larger = np.empty(4 * size, self._buffer.dtype)  # untouched pages cost no memory
+            larger[: self.size] = self.array
+            self._buffer = larger
+        self._buffer[self.size : size] = values
         self.size = size

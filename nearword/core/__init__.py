@@ -1,1 +1,1 @@
-"""The numba core: lanes, random numbers, the compile cache and threads."""
+"""The numba core: SIMD, string tables, random numbers, the compile cache and threads."""

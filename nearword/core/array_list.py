@@ -1,6 +1,7 @@
 """Any number of arrays as one argument of a kernel, so that one call can read every segment.
 
-A shelf holds the address and the length of each. It has their type, for the compiler to see.
+An `ArrayList` is a pointer table: the address and length of each array. It is viewed as their
+dtype, so that the compiler knows the type of what `array_at` returns.
 """
 
 from collections.abc import Iterable
@@ -19,40 +20,37 @@ ArrayList = Array
 
 
 class _PointerTable(bytearray):
-    """A shelf's memory, which keeps alive what it points to."""
+    """The memory of an `ArrayList`, which keeps alive the arrays that it points to."""
 
     arrays: list[Array]
 
 
 def array_list(arrays: Iterable[Array], dtype: Any) -> ArrayList:
-    """A shelf of these arrays, flattened. They are copied only if they have another type."""
+    """A list of these arrays, flattened. Only those of another dtype or layout are copied."""
     flat = [np.ascontiguousarray(array, dtype).ravel() for array in arrays]
-    places = _PointerTable(np.array([(array.ctypes.data, len(array)) for array in flat], np.int64))
-    places.arrays = flat
-    return read_only(np.frombuffer(places, dtype))
+    table = _PointerTable(np.array([(array.ctypes.data, len(array)) for array in flat], np.int64))
+    table.arrays = flat
+    return read_only(np.frombuffer(table, dtype))
 
 
 @intrinsic
 def array_at(_: Any, arrays: Any, number: Any) -> Any:
-    """One array of a shelf."""
+    """`arrays[number]`, for an `ArrayList`."""
     kind = arrays.copy(readonly=False)
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        held, array = (
-            context.make_array(arrays)(context, builder, args[0]),
-            context.make_array(kind),
-        )
-        place = ir.ArrayType(ir.IntType(64), 2)
-        at = builder.mul(args[1], args[1].type(elements_in(context, arrays, place)))
+        table = context.make_array(arrays)(context, builder, args[0])
+        entry = ir.ArrayType(ir.IntType(64), 2)
+        at = builder.mul(args[1], args[1].type(elements_in(context, arrays, entry)))
         address, length = cgutils.unpack_tuple(
-            builder, load_at(context, builder, arrays, args[0], at, place)
+            builder, load_at(context, builder, arrays, args[0], at, entry)
         )
         return context.populate_array(
-            array(context, builder),
-            data=builder.inttoptr(address, held.data.type),
+            context.make_array(kind)(context, builder),
+            data=builder.inttoptr(address, table.data.type),
             shape=[length],
-            strides=[held.itemsize],
-            itemsize=held.itemsize,
+            strides=[table.itemsize],
+            itemsize=table.itemsize,
             meminfo=None,
         )._getvalue()
 

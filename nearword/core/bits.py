@@ -1,4 +1,4 @@
-"""Floats and comparisons as bits, in kernels."""
+"""Bit masks from SIMD comparisons, loops over their set bits, and bit casts, for kernels."""
 
 import operator
 from typing import Any
@@ -21,14 +21,14 @@ def _load(context: Any, builder: Any, signature: Any, args: Any) -> Any:
 
 
 def _comparison(symbol: str, passes: Any) -> Any:
-    """`compare(numbers, at, other)`: a bit for each of up to `STRIDE` numbers from `at` on."""
+    """`compare(numbers, at, other)`: a mask of up to `STRIDE` numbers from `at` on."""
 
     @intrinsic
     def whole(_: Any, numbers: Any, at: Any, other: Any) -> Any:
         def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            loaded, place = _load(context, builder, signature, args), ir.IntType(32)
-            one = builder.insert_element(loaded.type(None), args[2], place(0))
-            others = builder.shuffle_vector(one, one, ir.VectorType(place, STRIDE)(None))
+            loaded, i32 = _load(context, builder, signature, args), ir.IntType(32)
+            one = builder.insert_element(loaded.type(None), args[2], i32(0))
+            others = builder.shuffle_vector(one, one, ir.VectorType(i32, STRIDE)(None))
             test = builder.fcmp_ordered if numbers.dtype == types.float32 else builder.icmp_unsigned
             passed = test(symbol, loaded, others)
             return builder.bitcast(passed, ir.IntType(STRIDE))
@@ -40,8 +40,8 @@ def _comparison(symbol: str, passes: Any) -> Any:
         if at + STRIDE <= len(numbers):
             return whole(numbers, at, other)
         bits = 0
-        for place in range(len(numbers) - at):
-            bits |= passes(numbers[at + place], other) << place
+        for bit in range(len(numbers) - at):
+            bits |= passes(numbers[at + bit], other) << bit
         return bits
 
     return compare
@@ -55,10 +55,8 @@ def highest(_: Any, scores: Any, at: Any) -> Any:
     """The highest of `STRIDE` scores from `at` on."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        scores, name = (
-            _load(context, builder, signature, args),
-            f"llvm.vector.reduce.fmax.v{STRIDE}f32",
-        )
+        scores = _load(context, builder, signature, args)
+        name = f"llvm.vector.reduce.fmax.v{STRIDE}f32"
         kind = ir.FunctionType(ir.FloatType(), [scores.type])
         function = cgutils.get_or_insert_function(builder.module, kind, name)
         return builder.call(function, [scores], fastmath=("nnan", "nsz"))
@@ -68,12 +66,12 @@ def highest(_: Any, scores: Any, at: Any) -> Any:
 
 @intrinsic
 def four(_: Any, numbers: Any, at: Any) -> Any:
-    """Four unsigned numbers from `at` on, in fewer loads than four."""
+    """Four unsigned numbers from `at` on, unpacked from 64-bit loads."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         word, width = ir.IntType(64), numbers.dtype.bitwidth
         parts = []
-        for which, shift in (divmod(width * place, 64) for place in range(4)):
+        for which, shift in (divmod(width * n, 64) for n in range(4)):
             start = builder.add(args[1], word(which * 64 // width))
             loaded = load_at(context, builder, numbers, args[0], start, word)
             parts.append(builder.and_(builder.lshr(loaded, word(shift)), word(2**width - 1)))
@@ -84,7 +82,7 @@ def four(_: Any, numbers: Any, at: Any) -> Any:
 
 class _SetBitsType(types.SimpleIteratorType):  # type: ignore[misc]
     def __init__(self) -> None:
-        super().__init__("Ones", types.int64)
+        super().__init__("SetBits", types.int64)
 
 
 class _SetBitsModel(extending.models.StructModel):  # type: ignore[misc]
@@ -99,7 +97,7 @@ extending.register_model(_SetBitsType)(_SetBitsModel)
 
 @intrinsic
 def set_bits(_: Any, bits: Any, first: Any) -> Any:
-    """For a loop: `first` plus the place of each bit that is set, from the lowest up."""
+    """An iterator over `first` plus the position of each set bit, from the lowest up."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         state = context.make_helper(builder, _SET_BITS)

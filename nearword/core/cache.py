@@ -66,7 +66,7 @@ class _Entries:
         return None
 
     def save(self, *arguments: Any, **options: Any) -> None:
-        """Keep a compiled function, if there is a safe place for it."""
+        """Keep a compiled function, if the cache folder is safe to use."""
         with _or_compile():
             self._write(*arguments, **options)
 

@@ -23,7 +23,7 @@ def kernel(function: Function) -> Function:
 
 
 def strict(function: Function) -> Function:
-    """A `kernel` that rounds just as it is written, and so alike wherever it is inlined."""
+    """A `kernel` without fast math, so that it rounds alike wherever it is inlined."""
     return _cached(function, _OPTIONS | {"fastmath": False})
 
 

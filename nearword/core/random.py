@@ -1,8 +1,8 @@
 """Random numbers for kernels. The state is one uint64, which the caller keeps:
 
 state = seeded(seed)
-state = advance(state); share = uniform(state)
-state = advance(state); place = below(state, 10)
+state = advance(state); fraction = uniform(state)
+state = advance(state); index = below(state, 10)
 """
 
 from typing import Any
@@ -52,22 +52,22 @@ def weighted(state: State, table: Ids) -> Any:
 
 
 def alias_table(weights: Array) -> Ids:
-    """Walker's table: each slot's chance, out of 2**24, of standing, and what else stands in."""
-    shares = weights * (len(weights) / weights.sum(dtype=np.float64))
+    """The table of Walker's alias method: each slot's probability, out of 2**24, and its alias."""
+    masses = weights * (len(weights) / weights.sum(dtype=np.float64))
     aliases = np.arange(len(weights))
-    _pair_off(shares, np.flatnonzero(shares < 1), np.flatnonzero(shares >= 1), aliases)
-    return np.column_stack([np.minimum(shares, 1) * 2**24, aliases]).astype(np.uint32)
+    _pair_off(masses, np.flatnonzero(masses < 1), np.flatnonzero(masses >= 1), aliases)
+    return np.column_stack([np.minimum(masses, 1) * 2**24, aliases]).astype(np.uint32)
 
 
 @kernel
-def _pair_off(shares: Array, poor: Array, rich: Array, aliases: Array) -> None:
-    """Top up each poor slot from a rich one, which the next tops up if that makes it poor."""
-    giver = 0
-    for slot in poor:
-        while giver < len(rich):
-            aliases[slot] = rich[giver]
-            shares[rich[giver]] -= 1 - shares[slot]
-            if shares[rich[giver]] >= 1:
+def _pair_off(masses: Array, small: Array, large: Array, aliases: Array) -> None:
+    """Fill each small slot from a large one, which is filled in turn if that makes it small."""
+    donor = 0
+    for slot in small:
+        while donor < len(large):
+            aliases[slot] = large[donor]
+            masses[large[donor]] -= 1 - masses[slot]
+            if masses[large[donor]] >= 1:
                 break
-            slot = rich[giver]
-            giver += 1
+            slot = large[donor]
+            donor += 1

@@ -1,6 +1,6 @@
-"""Eight float32 lanes as a value in kernels. LLVM lowers them to whatever the processor has.
+"""SIMD vectors of eight float32 for kernels. LLVM lowers them to whatever the processor has.
 
-Lanes have `+`, `-`, `*` and `/`. A place `at` counts elements from the start of a C-contiguous
+Vectors have `+`, `-`, `*` and `/`. An offset `at` counts elements from the start of a C-contiguous
 array of any shape, so row `r` of a matrix starts at `r * matrix.shape[1]`.
 """
 
@@ -27,7 +27,7 @@ _FLOATS, _INTS = ir.VectorType(_F32, WIDTH), ir.VectorType(_I32, WIDTH)
 
 
 def padded(size: int) -> int:
-    """`size`, rounded up to whole lanes."""
+    """`size`, rounded up to a multiple of `WIDTH`."""
     return -(-size // WIDTH) * WIDTH
 
 
@@ -78,7 +78,7 @@ def _all(value: float) -> Any:
 
 @intrinsic
 def load(_: Any, array: Any, at: Any) -> Any:
-    """The lanes of a float32 array from `at` on."""
+    """The vector at offset `at` of a float32 array."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return load_at(context, builder, array, args[0], args[1], _FLOATS)
@@ -88,7 +88,7 @@ def load(_: Any, array: Any, at: Any) -> Any:
 
 @intrinsic
 def store(_: Any, array: Any, at: Any, value: Any) -> Any:
-    """Write lanes to a float32 array from `at` on."""
+    """Write a vector at offset `at` of a float32 array."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
         store_at(context, builder, array, *args)
@@ -98,7 +98,7 @@ def store(_: Any, array: Any, at: Any, value: Any) -> Any:
 
 @intrinsic
 def splat(_: Any, value: Any) -> Any:
-    """One number in every lane."""
+    """Broadcast one number to every element of a vector."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         first = builder.insert_element(_all(0), args[0], _I32(0))
@@ -119,7 +119,7 @@ def fma(_: Any, a: Any, b: Any, c: Any) -> Any:
 
 @intrinsic
 def pair_products(_: Any, codes: Any, at: Any, query: Any, axis: Any) -> Any:
-    """Sixteen products of 8-bit and 16-bit numbers, added in pairs: one instruction on x86."""
+    """Sixteen products of int8 and int16 numbers, added in pairs, as x86's `vpmaddwd` does."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         def widened(first: int, bits: int) -> Any:
@@ -141,7 +141,7 @@ def pair_products(_: Any, codes: Any, at: Any, query: Any, axis: Any) -> Any:
 
 @intrinsic
 def total(_: Any, value: Any) -> Any:
-    """The sum of the lanes."""
+    """The horizontal sum of a vector."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         name = f"llvm.vector.reduce.fadd.v{WIDTH}f32"
@@ -152,11 +152,11 @@ def total(_: Any, value: Any) -> Any:
 
 @intrinsic
 def totals(_: Any, values: Any) -> Any:
-    """The sum of each of a tuple of up to `WIDTH` lanes, side by side. The rest are zero."""
+    """The horizontal sums of a tuple of up to `WIDTH` vectors, as one vector padded with zeros."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         def fold(a: Any, b: Any, left: list[int], apart: int) -> Any:
-            picks = (ir.Constant(_INTS, [lane + shift for lane in left]) for shift in (0, apart))
+            picks = (ir.Constant(_INTS, [at + shift for at in left]) for shift in (0, apart))
             return builder.fadd(*(builder.shuffle_vector(a, b, pick) for pick in picks))
 
         parts = cgutils.unpack_tuple(builder, args[0]) + [_all(0)] * (WIDTH - len(values))
@@ -202,19 +202,19 @@ def _hint(write: int, locality: int) -> Any:
 
 @intrinsic
 def prefetch(_: Any, array: Any, at: Any) -> Any:
-    """Start to bring the cache line at `at` near. Any place is safe, even outside the array."""
+    """Start to load the cache line at `at`. Any offset is safe, even outside the array."""
     return types.void(array, types.intp), _hint(write=1, locality=3)
 
 
 @intrinsic
 def prefetch_once(_: Any, array: Any, at: Any) -> Any:
-    """`prefetch` for a line that is read once, and should push no other out of the cache."""
+    """A non-temporal `prefetch`, for a line that is read once and should evict no other."""
     return types.void(array, types.intp), _hint(write=0, locality=0)
 
 
 @inlined
 def prefetch_row(matrix: Array, row: int) -> None:
-    """Start to bring a whole row near."""
+    """Prefetch a whole row of a matrix."""
     start = np.int64(row) * matrix.shape[1]
     for column in range(0, matrix.shape[1], CACHE_LINE // matrix.itemsize):
         prefetch(matrix, start + column)

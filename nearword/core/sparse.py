@@ -1,4 +1,4 @@
-"""Rows as bags of words: which tokens each holds, and how often."""
+"""Bags of words as a sparse matrix: which tokens each row holds, and how often."""
 
 from typing import Any, NamedTuple
 
@@ -8,18 +8,18 @@ from nearword.arrays import Floats, Ids, Ints, read_only
 from nearword.core.jit import inlined, kernel
 from nearword.core.simd import WIDTH, fma, load, prefetch_row, splat, store
 
-AHEAD = 6  # tokens, whose vectors are fetched before they are needed
+AHEAD = 6  # the prefetch distance, in tokens
 
 
 class Bags(NamedTuple):
-    """A sparse matrix of counts. Row `r` is entries `starts[r]:starts[r + 1]`."""
+    """A CSR matrix of counts. Row `r` is entries `starts[r]:starts[r + 1]`."""
 
     tokens: Ids
     counts: Ids
     starts: Ints
 
     def log_weights(self, idf: Floats) -> Floats:
-        """Each entry's `(1 + log count) * idf`."""
+        """Each entry's sublinear TF-IDF weight, `(1 + log count) * idf`."""
         weights: Floats = (1 + np.log(self.counts, dtype=np.float32)) * idf[self.tokens]
         return weights
 
@@ -30,13 +30,13 @@ class Bags(NamedTuple):
         return sums
 
 
-def idf(frequencies: Any, rows: int) -> Any:
-    """Lucene's inverse document frequency, for tokens that are in so many of the rows."""
-    return np.float32(np.log((rows + 1) / (frequencies + 0.5)))
+def idf(doc_freq: Any, rows: int) -> Any:
+    """Lucene's inverse document frequency, for tokens that are in `doc_freq` of the rows."""
+    return np.float32(np.log((rows + 1) / (doc_freq + 0.5)))
 
 
 def count_rows(tokens: Ids, starts: Ints, vocabulary_size: int) -> Bags:
-    """The bag of each row, its tokens in order of first sight."""
+    """The bag of each row, its tokens in order of first occurrence."""
     size = starts[-1] - starts[0] + 1
     bags = Bags(np.empty(size, np.uint32), np.empty(size, np.uint32), np.zeros_like(starts))
     _count_rows(read_only(tokens), read_only(starts), np.zeros(vocabulary_size, np.uint32), *bags)
@@ -44,16 +44,16 @@ def count_rows(tokens: Ids, starts: Ints, vocabulary_size: int) -> Bags:
 
 
 @kernel
-def _count_rows(tokens: Ids, starts: Ints, seen: Ids, kinds: Ids, counts: Ids, ends: Ints) -> None:
+def _count_rows(tokens: Ids, starts: Ints, seen: Ids, found: Ids, counts: Ids, ends: Ints) -> None:
     size = 0
     for row in range(len(starts) - 1):
         for token in tokens[starts[row] : starts[row + 1]]:
-            kinds[np.uint64(size)] = token
+            found[np.uint64(size)] = token
             size += seen[token] == 0
             seen[token] += 1
         for at in range(np.uint64(ends[row]), np.uint64(size)):
-            counts[at] = seen[kinds[at]]
-            seen[kinds[at]] = 0
+            counts[at] = seen[found[at]]
+            seen[found[at]] = 0
         ends[row + 1] = size
 
 

@@ -61,14 +61,14 @@ class StringTable(NamedTuple):
 
 
 class Interner:
-    """A string table that grows."""
+    """A string table that grows. Strings are numbered in order of first occurrence."""
 
-    def __init__(self, room: int = 1) -> None:
+    def __init__(self, capacity: int = 1) -> None:
         self._size = 0
         self._data = np.zeros(PADDING, np.uint8)
         self._offsets = np.zeros(1, np.int64)
         self._recent = np.zeros((1 << _RECENT_BITS, 2), np.uint64)
-        self._grow(max(room, 1))
+        self._grow(max(capacity, 1))
 
     def add(self, text: Bytes, edges: Ids) -> Ids:
         """The number of each `text[edges[2 * i]:edges[2 * i + 1]]`. `text` ends with padding."""
@@ -104,14 +104,14 @@ class Interner:
         if needed > len(self._data):
             self._data = np.pad(self._data, (0, needed))
 
-    def _grow(self, room: int) -> None:
-        self._offsets = np.pad(self._offsets, (0, room - self._size))
-        self._slots = np.zeros(1 << (2 * room - 1).bit_length(), np.uint32)
+    def _grow(self, capacity: int) -> None:
+        self._offsets = np.pad(self._offsets, (0, capacity - self._size))
+        self._slots = np.zeros(1 << (2 * capacity - 1).bit_length(), np.uint32)
         _rehash(self._data, self._offsets, self._slots, self._size)
 
 
 def intern(strings: Sequence[str]) -> tuple[StringTable, Ids]:
-    """A table of the distinct strings, in order of first sight, and each string's number in it."""
+    """A table of the distinct strings, in order of first occurrence, and each one's number."""
     interner = Interner(len(strings))
     numbers = interner.add_strings(strings)
     return interner.table(), numbers
@@ -134,7 +134,7 @@ def merged_order(sorted_tables: Sequence[tuple[StringTable, Ids]]) -> Ids:
 
 
 def joined(strings: Sequence[str]) -> Bytes:
-    """Strings as kernels read them."""
+    """Strings as kernels read them: UTF-8, each ended by a NUL, and then the padding."""
     text = "\0".join(strings).encode(errors="surrogatepass")
     if text.count(0) > max(len(strings) - 1, 0):  # 0xFF is in no UTF-8, so this matches nothing
         text = b"\0".join(s.encode(errors="surrogatepass").replace(b"\0", b"\xff") for s in strings)
@@ -272,9 +272,9 @@ def _intern(
     numbers: Ids,
     first: int,
 ) -> tuple[int, int]:
-    """Number the spans from `first` on, until the table is full. Returns both counts.
+    """Number the spans from `first` on, until the table is full. Returns spans done and size.
 
-    Most words are in `recent`, which stays in the cache. Memory for the others is fetched ahead.
+    Most words are in `recent`, a small direct-mapped cache. Memory for the others is prefetched.
     """
     others, homes = np.empty(_BLOCK, np.int64), np.empty(_BLOCK, np.uint64)
     for begin in range(first, len(numbers), _BLOCK):

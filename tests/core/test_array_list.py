@@ -7,15 +7,15 @@ from nearword.core.jit import kernel
 
 
 @kernel
-def copied(shelf, number):
-    return array_at(shelf, number).copy()
+def copied(listed, number):
+    return array_at(listed, number).copy()
 
 
-def test_a_shelf_gives_back_its_arrays_after_their_owners_have_gone():
+def test_an_array_list_gives_back_its_arrays_after_their_owners_have_gone():
     def arrays():
         return [np.arange(10**6, dtype=np.uint16), np.empty(0), np.arange(12).reshape(3, 4)[:, ::2]]
 
-    shelf = array_list(arrays(), np.uint32)
+    listed = array_list(arrays(), np.uint32)
     gc.collect()
     for number, array in enumerate(arrays()):
-        assert copied(shelf, number).tolist() == array.ravel().tolist()
+        assert copied(listed, number).tolist() == array.ravel().tolist()

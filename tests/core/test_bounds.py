@@ -31,11 +31,11 @@ def element(array, at):
         (lambda array, at: highest(array, at), FLOATS, 0),
         (lambda array, at: four(array, at), np.zeros(64, np.uint32), 60),
         (lambda a, at: total(pair_products(a, at, np.zeros(16, np.int16), 0)), BYTES, 48),
-        (lambda shelf, at: len(array_at(shelf, at)), array_list([BYTES, BYTES], bool), 1),
+        (lambda lists, at: len(array_at(lists, at)), array_list([BYTES, BYTES], bool), 1),
     ],
-    ids=["kernel", "inlined", "load", "store", "highest", "four", "pair_products", "take"],
+    ids=["kernel", "inlined", "load", "store", "highest", "four", "pair_products", "array_at"],
 )
-def test_the_last_place_is_allowed_and_the_next_is_not(access, array, last, tmp_path, monkeypatch):
+def test_the_last_index_is_allowed_and_the_next_is_not(access, array, last, tmp_path, monkeypatch):
     monkeypatch.setenv("NEARWORD_CACHE", str(tmp_path))  # lambdas all have one name
     compiled = kernel(access)
     compiled(array, last)
