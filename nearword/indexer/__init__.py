@@ -1,1 +1,1 @@
-"""From documents to segments: postings, document vectors and normalisers."""
+"""Writing an index: building and merging segments, training the model, and syncing sources."""

@@ -8,21 +8,21 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nearword import limits, progress
-from nearword.arrays import Array, Growing, offsets_of
-from nearword.core.strings import Interner, intern
+from nearword import progress
+from nearword.arrays import Array, offsets_of
+from nearword.core.strings import intern
 from nearword.core.threads import thread_count
 from nearword.errors import InputError
 from nearword.indexer.options import IndexOptions
 from nearword.indexer.passages import PASSAGE_CHARACTERS, passage_spans
-from nearword.indexer.postings import invert, tally
+from nearword.indexer.postings import count_terms, invert
 from nearword.indexer.stored import StoredDocuments, size_of
+from nearword.indexer.terms import TermDictionary
 from nearword.store.directory import Directory
 from nearword.store.parts import string_arrays
-from nearword.store.segment import WordStream
 from nearword.text.analysis.analyzer import Analyzer
 from nearword.text.analysis.languages import guess_language, parse_languages
-from nearword.text.analysis.tokeniser import BATCH_CHARACTERS, Cut, Tokeniser
+from nearword.text.analysis.tokeniser import BATCH_CHARACTERS, ScannedBatch, Tokeniser
 from nearword.text.analysis.words import split_words
 from nearword.text.documents import Document
 from nearword.text.sources.files import place
@@ -42,7 +42,7 @@ class Written(NamedTuple):
 def choose_analyzer(
     options: IndexOptions, documents: Iterable[Document]
 ) -> tuple[Analyzer | None, Iterator[Document]]:
-    """The analyzer for these documents, if there are any, and the documents again."""
+    """The analyzer that suits the first documents, if there are any, and all of them again."""
     documents, seen, size = iter(documents), [], 0
     words: Counter[str] = Counter()
     most = _LANGUAGE_SAMPLE // 100
@@ -74,11 +74,11 @@ def write_segments(
     backlog = 8 if thread_count(threads) > 1 else 0
     with (
         progress.task("Reading documents") as advance,
-        _Helper(backlog) as scanner,
-        _Helper(backlog) as packer,
+        _Stage(backlog) as scanner,
+        _Stage(backlog) as compressor,
     ):
         for first in batches:
-            builder = _Builder(analyzer, options.passages, scanner, packer)
+            builder = _SegmentBuilder(analyzer, options.passages, scanner, compressor)
             for batch, sizes in chain([first], batches):
                 builder.add(batch, sizes)
                 advance(len(batch))
@@ -91,12 +91,12 @@ def write_segments(
 def duplicate_id(first: Document, second: Document) -> InputError:
     """The error for one id given twice."""
     return InputError(
-        f"the id {first.id!r} is given twice: at {place_of(first)} and at {place_of(second)}. "
+        f"the id {first.id!r} is given twice: at {origin_of(first)} and at {origin_of(second)}. "
         "Give each document its own id."
     )
 
 
-def place_of(document: Document) -> str:
+def origin_of(document: Document) -> str:
     """Where a document came from, for a message."""
     return place(document.source, document.line) if document.source else f"record {document.line}"
 
@@ -114,8 +114,8 @@ def _batches(documents: Iterable[Document]) -> Iterator[tuple[list[Document], li
         yield batch, sizes
 
 
-class _Helper(ThreadPoolExecutor):
-    """A thread that does its jobs in order. With a `backlog` of 0, each is waited for."""
+class _Stage(ThreadPoolExecutor):
+    """A pipeline stage: one thread, whose caller waits while over `backlog` jobs are pending."""
 
     def __init__(self, backlog: int) -> None:
         super().__init__(1)
@@ -132,20 +132,19 @@ class _Helper(ThreadPoolExecutor):
             self._pending.popleft().result()
 
 
-class _Builder:
-    """One segment in the making. While this thread reads, helpers tokenise and compress."""
+class _SegmentBuilder:
+    """One segment in the making. While this thread reads, two others tokenise and compress."""
 
     def __init__(
-        self, analyzer: Analyzer, split_records: bool, scanner: _Helper, packer: _Helper
+        self, analyzer: Analyzer, split_records: bool, scanner: _Stage, compressor: _Stage
     ) -> None:
         self._characters = 0
-        self._analyzer, self._split_records = analyzer, split_records
-        self._scanner, self._packer = scanner, packer
+        self._split_records = split_records
+        self._scanner, self._compressor = scanner, compressor
         self._tokeniser, self._stored = Tokeniser(), StoredDocuments()
-        self._terms, self._word_terms = Interner(), [Growing(np.int32) for _ in analyzer.languages]
-        self._terms.add_strings([""])  # the stop words' term comes first; no passage holds it
-        self._cuts: deque[Future[Cut]] = deque()
-        self._places: dict[str, tuple[str, int]] = {}
+        self._terms = TermDictionary(analyzer)
+        self._scanned: deque[Future[ScannedBatch]] = deque()
+        self._origins: dict[str, tuple[str, int]] = {}  # each id's source and line
         self._passage_counts: list[int] = []
         self._spans: list[int] = []
 
@@ -155,14 +154,14 @@ class _Builder:
         return self._characters + self._stored.field_bytes
 
     def add(self, documents: list[Document], sizes: list[int]) -> None:
-        # Packing comes first, as it leaves each text's UTF-8 for `encode` to copy.
-        self._packer.run(self._stored.compress, self._stored.add(documents, sizes))
+        # Storing comes first, as it leaves each text's UTF-8 for `encode` to copy.
+        self._compressor.run(self._stored.compress, self._stored.add(documents, sizes))
         texts: list[bytes] = []
         for document in documents:
-            if document.id in self._places:
-                source, line = self._places[document.id]
+            if document.id in self._origins:
+                source, line = self._origins[document.id]
                 raise duplicate_id(Document(document.id, "", source=source, line=line), document)
-            self._places[document.id] = document.source, document.line
+            self._origins[document.id] = document.source, document.line
             text, title = document.text, document.title.encode()
             whole = document.kind == "record" and not self._split_records
             spans = [(0, len(text))] if whole else passage_spans(text)
@@ -174,57 +173,42 @@ class _Builder:
                     title = document.title[:PASSAGE_CHARACTERS].encode()
             self._characters += len(document.id) + _OVERHEAD
             self._passage_counts.append(len(spans))
-        self._cuts.append(self._scanner.run(self._tokeniser.cut, texts))
-        while self._cuts and self._cuts[0].done():
-            self._learn(self._cuts.popleft().result())
+        self._scanned.append(self._scanner.run(self._tokeniser.scan, texts))
+        while self._scanned and self._scanned[0].done():
+            self._analyse(self._scanned.popleft().result())
 
     def finish(self) -> Iterator[tuple[str, Array]]:
         """The segment's arrays. While some are written, the scanner makes the postings."""
-        while self._cuts:
-            self._learn(self._cuts.popleft().result())
+        while self._scanned:
+            self._analyse(self._scanned.popleft().result())
         self._scanner.wait()
         tokens, starts = self._tokeniser.tokens.array, self._tokeniser.starts.array
-        words, terms = self._tokeniser.words, self._terms.table()
-        word_terms = np.array([each.array for each in self._word_terms])
-        documents_of = np.arange(len(self._passage_counts)).repeat(
-            2 * np.array(self._passage_counts)
-        )
-        languages = self._analyzer.row_languages(words, tokens, starts, documents_of)
-        stream = WordStream(tokens, starts, languages[::2].copy(), word_terms)
-        tallied = self._scanner.run(tally, stream, terms.size)
+        words, first_passages = self._tokeniser.words, offsets_of(self._passage_counts)
+        stream, analysis = self._terms.analyse(words, tokens, starts, first_passages)
+        counted = self._scanner.run(count_terms, stream, self._terms.size)
         del self._tokeniser, stream
-        self._packer.wait()
+        self._compressor.wait()
         yield from self._stored.arrays().items()
         del self._stored
         yield "stream.words", tokens
-        del tokens  # which makes room for the postings
-        inverted = self._scanner.run(invert, tallied.result())
-        del tallied
-        ids = list(self._places)
+        del tokens  # which frees memory for the postings
+        inverted = self._scanner.run(invert, counted.result())
+        del counted
+        ids = list(self._origins)
         arrays: dict[str, Array] = {
             "stream.starts": starts,
-            "stream.languages": languages[::2],
-            "stream.word_terms": word_terms,
-            "first_rows": offsets_of(self._passage_counts),
+            "first_rows": first_passages,
             "spans": np.array(self._spans, np.uint32).reshape(-1, 2),
             "id_order": np.array(sorted(range(len(ids)), key=ids.__getitem__), np.uint32),
             **string_arrays("ids", intern(ids)[0]),
             **string_arrays("words", words),
-            **string_arrays("terms", terms),
+            **analysis,
         }
         yield from arrays.items()
         yield from inverted.result().items()
 
-    def _learn(self, cut: Cut) -> None:
-        """Note each new word's term in each language, or -1 for a stop word.
-
-        This holds the GIL, so on a helper it would only take turns with the reading.
-        """
-        self._tokeniser.learn(cut)
-        self._scanner.run(self._tokeniser.spell, cut)
-        words = self._tokeniser.words.strings(self._word_terms[0].size)
-        # No query has a longer word, and stemmers that replace accents take quadratic time.
-        words = [word[: limits.QUERY_CHARACTERS] for word in words]
-        for language, known in enumerate(self._word_terms):
-            numbers = self._terms.add_strings(self._analyzer.terms(words, language))
-            known.extend(np.where(numbers, numbers, np.int64(-1)))
+    def _analyse(self, batch: ScannedBatch) -> None:
+        """Split and stem what is new in a batch. That holds the GIL, so this thread does it."""
+        self._tokeniser.split_new(batch)
+        self._scanner.run(self._tokeniser.append, batch)
+        self._terms.update(self._tokeniser.words)

@@ -1,4 +1,4 @@
-"""Which segments to write again as one."""
+"""The merge policy: which segments to write again as one."""
 
 from nearword.indexer import builder
 from nearword.store.snapshot import SegmentReader
@@ -8,9 +8,9 @@ MOST_DEAD = 0.3
 
 
 def to_merge(shard: list[SegmentReader]) -> list[SegmentReader]:
-    """The segments that have lost many documents, and a pile of small ones.
+    """The segments that have lost many documents, and a tier of small ones.
 
-    A segment joins the pile only if it is no larger than the rest together, so a document is
+    A segment joins the tier only if it is no larger than the rest together, so a document is
     written again at most once for each doubling, and a shard keeps few segments.
     """
     chosen = [reader for reader in shard if reader.dead > MOST_DEAD * reader.segment.documents]

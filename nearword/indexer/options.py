@@ -35,7 +35,7 @@ class IndexOptions:
     training: TrainingOptions | None
     language: str | None = None  # None: guess it
     stem: bool = True
-    refine: bool = True
+    refine: bool = True  # whether the inverse cloze task tunes the word vectors
     passages: bool = False  # whether records are split too, as files always are
     vectors: str | None = None
     encoder: str | None = None

@@ -18,7 +18,7 @@ def passage_spans(text: str) -> list[tuple[int, int]]:
     for page in text.split(PAGE_BREAK):
         page_end = start + len(page)
         while page_end - start > PASSAGE_CHARACTERS:
-            # The last two passages share what is left, so that neither is a scrap.
+            # The last two passages divide what is left, so that neither is a scrap.
             limit = start + min(PASSAGE_CHARACTERS, 2 * (page_end - start) // 3)
             found = (mark.match(text, (start + limit) // 2, limit) for mark in _BREAKS)
             end = next((match.end() for match in found if match), limit)

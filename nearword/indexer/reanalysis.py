@@ -3,13 +3,14 @@
 from collections import Counter
 
 import numpy as np
+from msgspec.structs import replace
 
-from nearword.arrays import Array, ranges
-from nearword.core.strings import Interner
-from nearword.indexer.postings import invert, tally
-from nearword.store.parts import string_arrays
-from nearword.store.segment import Segment, WordStream
-from nearword.store.snapshot import Snapshot
+from nearword.arrays import ranges
+from nearword.indexer.postings import count_terms, invert
+from nearword.indexer.terms import TermDictionary
+from nearword.store.directory import Directory
+from nearword.store.manifest import SegmentEntry
+from nearword.store.snapshot import SegmentReader, Snapshot
 from nearword.text.analysis.analyzer import Analyzer
 
 _SAMPLE_TERMS = 50_000
@@ -26,29 +27,19 @@ def sample_words(snapshot: Snapshot) -> Counter[str]:
     for reader in snapshot.segments:
         segment, here = reader.segment, np.flatnonzero(chosen[reader.passages])
         starts, ends = segment.stream.starts[2 * here], segment.stream.starts[2 * here + 2]
-        sampled = segment.stream.words[
-            ranges(starts, np.minimum(ends, starts + _MOST_PASSAGE_WORDS))
-        ]
+        ends = np.minimum(ends, starts + _MOST_PASSAGE_WORDS)
+        sampled = segment.stream.words[ranges(starts, ends)]
         words, times = np.unique(sampled.astype(np.int64), return_counts=True)
         counts.update(dict(zip(segment.words.take(words), times.tolist(), strict=True)))
         segment.part.release()
     return counts
 
 
-def reanalysed(segment: Segment, analyzer: Analyzer) -> dict[str, Array]:
-    """A segment's arrays under another analyzer. Its words are kept, so no text is read."""
-    terms, words = Interner(), segment.words.strings()
-    terms.add_strings([""])  # the stop words' term
-    by_language = [analyzer.terms(words, at) for at in range(len(analyzer.languages))]
-    word_terms = np.array([terms.add_strings(each) for each in by_language], np.int32)
-    word_terms[word_terms == 0] = -1
+def reanalysed(reader: SegmentReader, analyzer: Analyzer, directory: Directory) -> SegmentEntry:
+    """Write a segment again under another analyzer. Its words are kept, so no text is read."""
+    segment, terms = reader.segment, TermDictionary(analyzer)
+    # Writable copies, as the builder has, so that the same compiled kernels serve.
     tokens, starts = segment.stream.words.copy(), segment.stream.starts.copy()
-    documents_of = np.arange(segment.documents).repeat(2 * np.diff(segment.first_passages))
-    languages = analyzer.row_languages(segment.words, tokens, starts, documents_of)[::2].copy()
-    return {
-        **dict(segment.part.arrays()),
-        "stream.languages": languages,
-        "stream.word_terms": word_terms,
-        **string_arrays("terms", terms.table()),
-        **invert(tally(WordStream(tokens, starts, languages, word_terms), terms.table().size)),
-    }
+    stream, analysis = terms.analyse(segment.words, tokens, starts, segment.first_passages)
+    arrays = dict(segment.part.arrays()) | analysis | invert(count_terms(stream, terms.size))
+    return replace(reader.entry, part=directory.write("segment", arrays))

@@ -1,7 +1,6 @@
 """Making a manifest again, for a folder that has lost its own."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 
 import numpy as np
 
@@ -10,7 +9,7 @@ from nearword.indexer.writer import Writer
 from nearword.progress import log
 from nearword.store.derived.base import DerivedData
 from nearword.store.folder import Folder
-from nearword.store.manifest import Manifest, SegmentEntry
+from nearword.store.manifest import Manifest, NewerFormatError, SegmentEntry
 from nearword.store.parts import kind_of
 from nearword.store.snapshot import Snapshot
 
@@ -20,9 +19,8 @@ def recover(folder: Folder, useful: Sequence[DerivedData]) -> None:
     if "segment" not in map(kind_of, folder.part_names()):
         raise StoreError(f"there are no stored documents at {folder.path}")
     with folder.locked():
-        with suppress(StoreError):
-            if folder.manifest():
-                return
+        if _has_manifest(folder):
+            return
         if not (manifest := folder.backup()):
             writer = _salvaging(folder)
             writer.follow_language()
@@ -36,6 +34,15 @@ def recover(folder: Folder, useful: Sequence[DerivedData]) -> None:
         folder.commit(manifest)
     with folder.writing():  # which removes the parts that are left over
         pass
+
+
+def _has_manifest(folder: Folder) -> bool:
+    try:
+        return folder.manifest() is not None
+    except NewerFormatError:
+        raise
+    except StoreError:
+        return False
 
 
 def _salvaging(folder: Folder) -> Writer:

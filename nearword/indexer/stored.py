@@ -1,4 +1,4 @@
-"""The documents themselves, in compressed blocks; and their fields again, by name, for filters."""
+"""Stored fields, as compressed blocks of documents; and doc values, by field, for filters."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -24,14 +24,14 @@ def size_of(document: Document) -> int:
 
 
 class StoredDocuments:
-    """Collects the stored side of a segment."""
+    """Collects a segment's stored documents and doc values."""
 
     def __init__(self) -> None:
         self._compressor = zstandard.ZstdCompressor(level=1, write_checksum=True)
         self._blocks = Growing(np.uint8)
         self._block_starts, self._block_documents = [0], [0]
         self._titles: list[str] = []
-        self._fields = _FieldColumns()
+        self._fields = _DocValues()
         self._files: dict[str, int] = {}
         self._sources: list[int] = []
 
@@ -85,7 +85,7 @@ class StoredDocuments:
         }
 
 
-class _FieldColumns:
+class _DocValues:
     """Each field's documents and values. They wait compressed, at a fraction of their size."""
 
     def __init__(self) -> None:

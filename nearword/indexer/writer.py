@@ -8,9 +8,10 @@ import msgspec
 import numpy as np
 from msgspec.structs import replace
 
-from nearword import progress
 from nearword.arrays import Array, Bools
+from nearword.indexer.adoption import adopted
 from nearword.indexer.builder import Written, choose_analyzer, duplicate_id, write_segments
+from nearword.indexer.derived import with_derived, with_edges_redirected, without_model
 from nearword.indexer.merge import to_merge
 from nearword.indexer.model.training import train_model
 from nearword.indexer.model.warm_start import can_start_warm
@@ -22,7 +23,6 @@ from nearword.store.derived.base import (
     DerivedData,
     Encode,
     Executor,
-    SegmentData,
     Tools,
 )
 from nearword.store.derived.embeddings import DocumentEmbeddings
@@ -30,9 +30,7 @@ from nearword.store.derived.encodings import Encodings, encoder_for, require_sam
 from nearword.store.derived.graph import NeighbourGraph
 from nearword.store.derived.normalisers import Normalisers, Softmax
 from nearword.store.manifest import Manifest, SegmentEntry
-from nearword.store.parts import kind_of
 from nearword.store.snapshot import SegmentReader, Snapshot
-from nearword.store.staleness import outgrown
 from nearword.text.analysis.analyzer import Analyzer
 from nearword.text.analysis.languages import guess_language, parse_languages
 from nearword.text.documents import Document
@@ -40,7 +38,6 @@ from nearword.text.documents import Document
 Result = TypeVar("Result")
 
 _KEPT_BY_REBUILD = "next_serial", "next_id", "needs", "sources", "ranker"
-_FIXED_BY_TRAINING = "options", "analyzer", "model", "terms_at_training", "serial_at_training"
 _KINDS = DocumentEmbeddings | NeighbourGraph | Normalisers | Encodings | Softmax
 
 
@@ -50,7 +47,10 @@ def run_here(function: Callable[..., Result], jobs: Sequence[tuple[Any, ...]]) -
 
 
 class Writer:
-    """Use it inside `directory.writing()`, on a snapshot that was opened there."""
+    """Stages one commit, as Lucene's `IndexWriter` does. `state` has the changes so far.
+
+    Use it inside `directory.writing()`, on a snapshot that was opened there.
+    """
 
     def __init__(
         self,
@@ -73,7 +73,7 @@ class Writer:
 
     def stage(self, **changes: Any) -> None:
         """Change the manifest that will be committed."""
-        self.state = Snapshot(self.directory, replace(self.state.manifest, **changes), self.state)
+        self.state = self.state.changed(**changes)
 
     @property
     def settings(self) -> tuple[Analyzer | None, IndexOptions, int | None]:
@@ -87,13 +87,12 @@ class Writer:
             self.stage(analyzer=analyzer)
 
     def add(self, documents: Iterable[Document]) -> tuple[int, int]:
-        """Add documents, each in the place of any with its id. Returns how many of both."""
+        """Add documents, each replacing any with its id. Returns how many are new and replaced."""
         if name := self.options.encoder:  # now, as a merge may leave no vector to check it by
             require_same_model(self.state, encoder_for(name, self._encode))
         first, before = len(self.state.segments), self.state.documents
-        self.append(
-            write_segments(documents, self.directory, *self.settings), self._smallest_shard()
-        )
+        written = write_segments(documents, self.directory, *self.settings)
+        self.append(written, self._smallest_shard())
         replaced = np.array([old for old, _ in self.clashes(first)], np.int64)
         self.delete(replaced)
         return self.state.documents - before, len(replaced)
@@ -149,7 +148,7 @@ class Writer:
         self.agree_on_analyzer(_documents(old.segments))
         count = self.options.shards
         jobs = [(old, shard, count, *self.settings) for shard in range(count)]
-        for shard, written in enumerate(self.executor(_rewrite_share, jobs)):
+        for shard, written in enumerate(self.executor(_rewrite_shard, jobs)):
             self.append(written, shard)
 
     def follow_language(self) -> None:
@@ -159,66 +158,44 @@ class Writer:
             languages = parse_languages(guess_language(sample_words(self.state)))
             if set(languages) != set(analyzer.languages):
                 analyzer = Analyzer.create(languages, self.options.stem)
-                entries = tuple(self._reanalysed(each, analyzer) for each in self.state.segments)
-                self.stage(analyzer=analyzer, segments=entries)
+                entries = (reanalysed(r, analyzer, self.directory) for r in self.state.segments)
+                self.stage(analyzer=analyzer, segments=tuple(entries))
+                # The model knows none of these terms, so all of the text counts as new.
                 self.stage(terms_at_training=0, terms_added=self.state.size[1])
 
     def train(self, useful: Sequence[DerivedData], afresh: bool = False) -> None:
-        """Replace the model. Of the `useful` needs, those that take only seconds are kept met."""
+        """Replace the model. Of the `useful` derived data, keep what takes only seconds."""
         warm = not afresh and can_start_warm(self.state, self.options)
         arrays = train_model(self.state, self.options, warm) if self.options.training else None
         self.stage(
             model=arrays and self.directory.write("model", arrays),
             model_columns={},
-            segments=tuple(map(_without_model, self.state.manifest.segments)),
+            segments=tuple(map(without_model, self.state.manifest.segments)),
             terms_at_training=self.state.size[1],
             terms_added=0,
             serial_at_training=self.state.manifest.next_serial,
         )
         del arrays
-        needs = _asked(self.state.manifest.needs)
-        for need in useful if self.state.model else ():
-            cost = need.cost(self.state, self.state.passages)
+        kept = {key: True for key, asked in self.state.manifest.needs.items() if asked}
+        for data in useful if self.state.model else ():
+            cost = data.cost(self.state, self.state.passages)
             # Warm starts are frequent, so they leave to searches what they can soon work out.
             if cost <= QUICK_WHEN_INDEXING and not (warm and 0 < cost <= QUICK_WHEN_SEARCHING):
-                needs.setdefault(need.key, False)
-        self.stage(needs=needs)
+                kept.setdefault(data.key, False)
+        self.stage(needs=kept)
 
     def adopt_training(self, before: Snapshot, after: Snapshot) -> None:
         """Take over a training that ran apart on an earlier commit, and keep the changes since."""
-        now, then, trained = self.state.manifest, before.manifest, after.manifest
-        if any(getattr(now, name) != getattr(then, name) for name in _FIXED_BY_TRAINING):
-            return  # another training, or a rebuild, came first
-        pairs = zip(then.segments, trained.segments, strict=True)
-        done, entries = {(old.serial, old.part): new for old, new in pairs}, []
-        for reader in self.state.segments:
-            entry = reader.entry
-            if new := done.get((entry.serial, entry.part)):
-                entries.append(replace(new, deleted=entry.deleted))
-            elif after.analyzer == before.analyzer:
-                entries.append(_without_model(entry))
-            else:
-                entries.append(_without_model(self._reanalysed(reader, after.analyzer)))
-        adopted = replace(
-            now,
-            segments=tuple(entries),
-            model_columns=trained.model_columns,
-            needs=trained.needs | _asked(now.needs),
-            terms_added=now.terms_added - then.terms_added,
-            **{name: getattr(trained, name) for name in _FIXED_BY_TRAINING},
-        )
-        for name in (adopted.parts() - now.parts()) & after.parts.keys():
-            self.directory.write(kind_of(name), after.parts[name].arrays())
-        self.state = Snapshot(self.directory, adopted, self.state)
+        self.state = adopted(self.state, before, after)
 
-    def prepare(self, needs: Sequence[DerivedData]) -> None:
-        """Meet these needs from now on, whatever they cost."""
-        self.stage(needs=self.state.manifest.needs | {need.key: True for need in needs})
+    def prepare(self, wanted: Sequence[DerivedData]) -> None:
+        """Keep this derived data from now on, whatever it costs."""
+        self.stage(needs=self.state.manifest.needs | {data.key: True for data in wanted})
 
     def merge(self) -> None:
         """Merge what is due, and drop segments with no document left."""
         for shard in range(self.options.shards):
-            alive = [p for p in self.state.shard(shard) if p.dead < p.segment.documents]
+            alive = [r for r in self.state.shard(shard) if r.dead < r.segment.documents]
             merged = to_merge(alive)
             if not merged and len(alive) == len(self.state.shard(shard)):
                 continue
@@ -226,15 +203,15 @@ class Writer:
             kept = {reader.entry.serial for reader in alive if reader not in merged}
             entries = self.state.manifest.segments
             self.stage(segments=tuple(e for e in entries if e.shard != shard or e.serial in kept))
+            first = len(self.state.segments)
             self.append(written, shard, new_text=False)
+            self.state = with_edges_redirected(self.state, merged, self.state.segments[first:])
 
     def fill_columns(self) -> None:
-        """Give every segment the columns that the index keeps."""
-        needs = (
-            [derived_named(key) for key in self.state.manifest.needs] if self.state.model else []
-        )
-        for need in ([Encodings()] if self.options.encoder else []) + needs:
-            self._meet(need)
+        """Give every segment the derived data that the index keeps."""
+        kept = map(derived_named, self.state.manifest.needs if self.state.model else ())
+        for data in chain([Encodings()] if self.options.encoder else [], kept):
+            self.state = with_derived(self.state, data, self._tools, self.executor)
 
     def commit(self) -> Snapshot:
         """Publish what is staged, if it is anything new."""
@@ -245,75 +222,28 @@ class Writer:
             self.directory.commit(self.state.manifest)
         return self.state
 
-    def _reanalysed(self, reader: SegmentReader, analyzer: Analyzer) -> SegmentEntry:
-        part = self.directory.write("segment", reanalysed(reader.segment, analyzer))
-        return replace(reader.entry, part=part)
-
-    def _meet(self, need: DerivedData) -> None:
-        state, key = self.state, need.key
-        if isinstance(need, Softmax):
-            if state.model and key not in state.manifest.model_columns:
-                part = self.directory.write(
-                    "column", need.compute_for_words(state.model, self.threads)
-                )
-                self.stage(model_columns=state.manifest.model_columns | {key: part})
-            return
-        assert isinstance(need, SegmentData)
-        for earlier in need.needs():
-            self._meet(earlier)
-        state = self.state
-        lasting = not outgrown(state)  # or the training that follows replaces the column anyway
-        due = [
-            reader
-            for reader in state.segments
-            if key not in reader.entry.columns or (lasting and need.outdated(state, reader))
-        ]
-        if not due:
-            return
+    def _tools(self, key: str) -> Tools:
         name = self.options.encoder
-        sources = tuple(entry.columns[key] for entry in self._copy_from if key in entry.columns)
-        tools = Tools(self.threads, encoder_for(name, self._encode) if name else None, sources)
-        with progress.task(f"Working out {need.__struct_config__.tag}"):
-            parts = self.executor(
-                _write_column, [(state, p.entry.serial, need, tools) for p in due]
-            )
-        made = {reader.entry.serial: {key: part} for reader, part in zip(due, parts, strict=True)}
-        entries = state.manifest.segments
-        self.stage(
-            segments=tuple(replace(e, columns=e.columns | made.get(e.serial, {})) for e in entries)
-        )
+        earlier = tuple(entry.columns[key] for entry in self._copy_from if key in entry.columns)
+        return Tools(self.threads, encoder_for(name, self._encode) if name else None, earlier)
 
     def _smallest_shard(self) -> int:
         shards = range(self.options.shards)
-        return min(shards, key=lambda n: sum(p.segment.passages for p in self.state.shard(n)))
+        return min(shards, key=lambda n: sum(r.segment.passages for r in self.state.shard(n)))
 
 
 def derived_named(key: str) -> DerivedData:
-    """The need that has this key in a manifest."""
-    need: DerivedData = msgspec.json.decode(key, type=_KINDS)
-    return need
-
-
-def _asked(needs: dict[str, bool]) -> dict[str, bool]:
-    return {key: True for key, asked in needs.items() if asked}
-
-
-def _without_model(entry: SegmentEntry) -> SegmentEntry:
-    kept = {key: part for key, part in entry.columns.items() if key == Encodings().key}
-    return replace(entry, columns=kept)
-
-
-def _write_column(snapshot: Snapshot, serial: int, column: SegmentData[Any], tools: Tools) -> str:
-    reader: SegmentReader = next(each for each in snapshot.segments if each.entry.serial == serial)
-    return snapshot.directory.write("column", column.compute(snapshot, reader, tools))
+    """The derived data that has this key in a manifest."""
+    data: DerivedData = msgspec.json.decode(key, type=_KINDS)
+    return data
 
 
 def _documents(segments: Iterable[SegmentReader]) -> Iterable[Document]:
     return chain.from_iterable(reader.read() for reader in segments)
 
 
-def _rewrite_share(snapshot: Snapshot, shard: int, shards: int, *settings: Any) -> Written:
-    """Write every `shards`-th stored document again."""
-    share = np.arange(snapshot.numbered) % shards == shard
-    documents = chain.from_iterable(p.read(share[p.documents]) for p in snapshot.segments)
+def _rewrite_shard(snapshot: Snapshot, shard: int, shards: int, *settings: Any) -> Written:
+    """Write one shard afresh, from every `shards`-th stored document."""
+    chosen = np.arange(snapshot.numbered) % shards == shard
+    documents = chain.from_iterable(r.read(chosen[r.documents]) for r in snapshot.segments)
     return write_segments(documents, snapshot.directory, *settings)

@@ -64,7 +64,7 @@ class Directory(ABC):
 
     @abstractmethod
     def _exclusive(self) -> AbstractContextManager[None]:
-        """`writing`, for a thread that is not writing yet."""
+        """Hold the write lock, and remove unneeded parts at the end. It is not re-entrant."""
 
 
 class Memory(Directory):

@@ -185,12 +185,13 @@ class Folder(Directory):
             file.write(contents)
 
     def _create(self, name: str) -> BinaryIO:
-        manifest = self.path / MANIFEST
-        return create_like(self.path / name, manifest if manifest.exists() else self.path)
+        """A new file, as private as the manifest, or else a part, or else the folder."""
+        templates = [MANIFEST] if (self.path / MANIFEST).exists() else self.part_names()
+        return create_like(self.path / name, self.path.joinpath(*templates[:1]))
 
     @contextmanager
     def _draft(self) -> Iterator[tuple[Path, Callable[[Any], None]]]:
-        """A new file, and what writes to it. When the block ends, all of it is on the disk."""
+        """A new file, and a function that writes to it. It is synced when the block ends."""
         draft = self.path / f"draft-{secrets.token_hex(8)}{SUFFIX}"
 
         def write(piece: Any) -> None:

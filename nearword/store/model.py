@@ -1,4 +1,4 @@
-"""The model: what training froze. Document vectors and normalisers depend on it alone."""
+"""The word vectors that training froze, from which embeddings and normalisers are derived."""
 
 from functools import cached_property
 
@@ -42,7 +42,7 @@ class Model:
 
     @cached_property
     def vectors(self) -> Floats:
-        """The vectors. After refinement, a longer one belongs to a more telling term."""
+        """The vectors. After the inverse cloze task, more telling terms have longer ones."""
         return self.part.array("vectors", np.float32, self.size, self.dim)
 
     @cached_property
@@ -52,7 +52,7 @@ class Model:
 
     @cached_property
     def prior(self) -> Floats:
-        """Each entry's share of the training text."""
+        """Each entry's unigram probability in the training text."""
         return self.part.array("prior", np.float32, self.size)
 
     @cached_property

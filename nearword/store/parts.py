@@ -74,14 +74,14 @@ class Part:
     """The arrays of one part, each checked when it is first read."""
 
     def __init__(self, place: str, buffer: Any) -> None:
-        self.place = place
+        self.place = place  # its path, or in memory its name
         self._buffer = buffer
         self._bytes = np.frombuffer(buffer, np.uint8)
         self.size = len(self._bytes)
         contents = buffer[int.from_bytes(buffer[-_OFFSET_BYTES:], "little") : -_OFFSET_BYTES]
         self.require(place.endswith(f"-{xxh3_64_hexdigest(contents)}{SUFFIX}"), "its contents")
         self._entries: dict[str, _Entry] = self.decode(contents, dict[str, _Entry], "its contents")
-        self._sound: set[str] = set()
+        self._verified: set[str] = set()
         self.contents: Any = None  # for its reader to keep, once all is checked
 
     @classmethod
@@ -125,9 +125,9 @@ class Part:
             self._check_sum(name)
             yield name, self.unchecked(name, np.generic)
 
-    def offsets(self, name: str, runs: int | None, total: int) -> Ints:
-        """Where each of so many runs starts, in something that has `total` entries."""
-        offsets = self.array(name, np.int64, None if runs is None else runs + 1)
+    def offsets(self, name: str, count: int | None, total: int) -> Ints:
+        """The `count + 1` offsets that cut an array of length `total` into consecutive slices."""
+        offsets = self.array(name, np.int64, None if count is None else count + 1)
         rising = len(offsets) > 0 and offsets[0] == 0 and (offsets[1:] >= offsets[:-1]).all()
         self.require(rising and offsets[-1] == total, name)
         return offsets
@@ -154,7 +154,7 @@ class Part:
 
     def check(self) -> None:
         """Read everything again, and compare it with its checksum."""
-        self._sound.clear()
+        self._verified.clear()
         for name in self._entries:
             self._check_sum(name)
 
@@ -180,7 +180,7 @@ class Part:
         return raw
 
     def _check_sum(self, name: str) -> None:
-        if name not in self._sound:
+        if name not in self._verified:
             found = xxh3_64_intdigest(self._raw(name).data)
             self.require(found == self._entries[name].checksum, name)
-            self._sound.add(name)
+            self._verified.add(name)

@@ -11,9 +11,9 @@ from typing import BinaryIO
 _NOT_OWNER = stat.S_IRWXG | stat.S_IRWXO
 
 
-def create_like(path: Path, model: Path) -> BinaryIO:
+def create_like(path: Path, template: Path) -> BinaryIO:
     """A new file with the owner and group of another, and at most its permissions."""
-    wanted = model.stat()
+    wanted = template.stat()
     file = open(path, "xb", opener=partial(os.open, mode=wanted.st_mode & 0o666))  # noqa: SIM115
     made = os.fstat(file.fileno())
     if sys.platform != "win32" and (made.st_uid, made.st_gid) != (wanted.st_uid, wanted.st_gid):

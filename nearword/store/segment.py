@@ -18,18 +18,18 @@ from nearword.text.documents import Document
 
 
 class Postings(NamedTuple):
-    """For each term, its passages in order. A code stands for a posting's counts and length.
+    """For each term, its passages in order, each with an impact id: an index into `Impacts`.
 
-    There are few distinct codes, so a ranker scores each once and a posting costs one look-up.
+    There are few distinct impacts, so a ranker scores each once and a posting costs one look-up.
     """
 
     starts: Ints
     passages: Ids
-    codes: Array
+    codes: Array  # the impact ids
 
 
 class Impacts(NamedTuple):
-    """What each posting code stands for."""
+    """For each impact id, a term frequency and a passage length, as in Lucene's `Impact`."""
 
     counts: Ids
     title_counts: Ids  # how many of those are in the title
@@ -37,10 +37,10 @@ class Impacts(NamedTuple):
 
 
 class WordStream(NamedTuple):
-    """Every passage as written: title and then body, unstemmed and with its stop words."""
+    """The forward index: every passage as word numbers, unstemmed and with its stop words."""
 
     words: Ids
-    starts: Ints  # two for each passage
+    starts: Ints  # two field spans for each passage: its title's, and then its body's
     languages: Array  # of each passage
     word_terms: Array  # for each language and word, a term, or -1 for a stop word
 
@@ -53,7 +53,7 @@ class Spellings(NamedTuple):
 
 
 class Segment:
-    """A document owns one passage, or a run of passages that are its passages."""
+    """Reads a segment's part. Each document is one passage, or several consecutive ones."""
 
     def __init__(self, part: Part) -> None:
         self.part = part
@@ -70,7 +70,7 @@ class Segment:
 
     @cached_property
     def id_strings(self) -> Array:
-        """The ids again, ready to be handed out."""
+        """The ids as Python strings, so that hits need not decode them."""
         return np.fromiter(self.ids.strings(), object, self.documents)
 
     @cached_property
@@ -109,28 +109,27 @@ class Segment:
 
     @cached_property
     def term_counts(self) -> Ints:
-        """How often each term occurs."""
+        """How often each term occurs: Lucene's `totalTermFreq`, deleted passages included."""
         return self.part.array("term_counts", np.int64, self.terms.size)
 
     @cached_property
     def impacts(self) -> Impacts:
-        """What each posting code stands for."""
+        """The term frequency and the passage length that each impact id stands for."""
         return Impacts(*self.part.array("impacts", np.uint32, 3, None))
 
     @cached_property
     def postings(self) -> Postings:
         """The inverted index."""
         passages = self.part.array("postings.rows", np.uint32, None, below=self.passages)
-        kinds = len(self.impacts.counts)
-        codes = self.part.array("postings.codes", np.unsignedinteger, len(passages), below=kinds)
-        return Postings(self.posting_starts, passages, codes)
+        count = len(self.impacts.counts)
+        ids = self.part.array("postings.codes", np.unsignedinteger, len(passages), below=count)
+        return Postings(self.posting_starts, passages, ids)
 
     @cached_property
     def posting_starts(self) -> Ints:
         """Where each term's postings start."""
-        return self.part.offsets(
-            "postings.starts", self.terms.size, self.part.shape("postings.rows")[0]
-        )
+        total = self.part.shape("postings.rows")[0]
+        return self.part.offsets("postings.starts", self.terms.size, total)
 
     @cached_property
     def word_terms(self) -> Array:
@@ -149,7 +148,7 @@ class Segment:
 
     @cached_property
     def spellings(self) -> Spellings:
-        """`word_terms`, turned round."""
+        """For each term, the words that stem to it: the inverse of `word_terms`."""
         return Spellings(*_by_term(self.word_terms, self.terms.size))
 
     def terms_of(self, words: list[str]) -> Array:
@@ -160,7 +159,7 @@ class Segment:
     def term_reader(
         self, numbers: Array, kept: Bools | None = None
     ) -> Callable[[slice], tuple[Ids, Ints]]:
-        """What reads passages with term `t` as `numbers[t]`, or left out where that is negative.
+        """A function that reads passages with term `t` as `numbers[t]`, or dropped if negative.
 
         There are two starts for each passage, its title's and its body's. One not `kept` is empty.
         """
@@ -175,7 +174,7 @@ class Segment:
         return read
 
     def read(self, numbers: Array) -> Iterator[Document]:
-        """Stored documents. Those that follow each other in a block share its unpacking."""
+        """Stored documents. A block is decompressed once for consecutive documents in it."""
         firsts, unpacked, stored = self._block_documents, -1, []
         blocks = np.searchsorted(firsts, numbers, "right") - 1
         for block, at in zip(blocks.tolist(), (numbers - firsts[blocks]).tolist(), strict=True):
@@ -206,7 +205,7 @@ class Segment:
 
     @cached_property
     def sources(self) -> tuple[list[str], Ids]:
-        """The files that documents came from, and each document's place among them."""
+        """The files that documents came from, and each document's index into them."""
         files = self.part.json("sources.files", list[str])
         return files, self.part.array("sources.of", np.uint32, self.documents, below=len(files))
 

@@ -24,19 +24,19 @@ from nearword.text.documents import Document
 
 
 class SegmentReader:
-    """A segment in a snapshot: its place there, and which of its documents still live."""
+    """A segment in a snapshot: its range of passage and document numbers, and its live docs."""
 
     def __init__(
         self,
         entry: SegmentEntry,
         segment: Segment,
         deleted: Part | None,
-        passage: int,
-        document: int,
+        passage_base: int,
+        document_base: int,
     ) -> None:
         self.entry, self.segment, self._deleted = entry, segment, deleted
-        self.passages = slice(passage, passage + segment.passages)
-        self.documents = slice(document, document + segment.documents)
+        self.passages = slice(passage_base, passage_base + segment.passages)
+        self.documents = slice(document_base, document_base + segment.documents)
         self.dead = deleted.shape("deleted")[0] if deleted else 0
         self.memo = Memo()  # for what others work out from it in this commit
 
@@ -64,7 +64,7 @@ class SegmentReader:
 
 
 class PassageMap(NamedTuple):
-    """Which passages make which document, and the order that breaks ties between them."""
+    """The passage-to-document map, both ways, and the id ranks that break ties between passages."""
 
     first_passages: Ints
     documents_of: Ids
@@ -97,7 +97,7 @@ class Parts(dict[str, Part]):
 class Snapshot:
     """One commit. It holds all of its files open, so later commits do not disturb it."""
 
-    isolated = False  # whether it is a view's part of the commit
+    isolated = False  # whether it is a view, which hides the other documents
 
     def __init__(
         self, directory: Directory, manifest: Manifest, earlier: "Snapshot | None" = None
@@ -107,13 +107,12 @@ class Snapshot:
         self.parts: Parts = Parts(directory, manifest.parts(), earlier.parts if earlier else {})
         segments = {each.entry.part: each.segment for each in earlier.segments} if earlier else {}
         self.segments: list[SegmentReader] = []
-        self.passages = self.numbered = 0
+        self.passages = self.numbered = 0  # the latter is Lucene's `maxDoc`: deleted ones count
         for entry in manifest.segments:
             segment = segments.get(entry.part) or Segment(self.parts[entry.part])
             deleted = self.parts[entry.deleted] if entry.deleted else None
-            self.segments.append(
-                SegmentReader(entry, segment, deleted, self.passages, self.numbered)
-            )
+            reader = SegmentReader(entry, segment, deleted, self.passages, self.numbered)
+            self.segments.append(reader)
             self.passages += segment.passages
             self.numbered += segment.documents
         same_model = earlier and earlier.manifest.model == manifest.model
@@ -151,6 +150,10 @@ class Snapshot:
             "Make one with `nearword index SOURCE`, or name another with --index."
         )
 
+    def changed(self, **changes: Any) -> "Snapshot":
+        """A snapshot of this manifest with some fields replaced. Nothing is committed."""
+        return Snapshot(self.directory, replace(self.manifest, **changes), self)
+
     @property
     def model(self) -> Model | None:
         """The word vectors, if any have been trained."""
@@ -165,7 +168,7 @@ class Snapshot:
 
     @cached_property
     def bases(self) -> Ints:
-        """Where each segment's passages start, and where the last one's end."""
+        """The doc bases: where each segment's passages start, and where the last one's end."""
         return offsets_of([reader.segment.passages for reader in self.segments])
 
     @cached_property
@@ -189,16 +192,11 @@ class Snapshot:
         """Which passages make which document."""
         segments = [reader.segment for reader in self.segments]
         sizes = self.join([np.diff(segment.first_passages) for segment in segments], np.int64)
-        first_passages, order = (
-            offsets_of(sizes),
-            merged_order([(s.ids, s.id_order) for s in segments]),
-        )
+        first_passages = offsets_of(sizes)
         documents_of = np.arange(self.numbered, dtype=np.uint32).repeat(sizes)
-        by_id_rank = (
-            order
-            if self.passages == self.numbered
-            else ranges(first_passages[order], first_passages[order + 1])
-        )
+        by_id_rank: Array = merged_order([(each.ids, each.id_order) for each in segments])
+        if self.passages != self.numbered:
+            by_id_rank = ranges(first_passages[by_id_rank], first_passages[by_id_rank + 1])
         id_ranks = np.zeros(self.passages, np.uint32)
         id_ranks[by_id_rank] = np.arange(self.passages)
         return PassageMap(first_passages, documents_of, id_ranks, by_id_rank.astype(np.uint32))
@@ -210,7 +208,7 @@ class Snapshot:
 
     @staticmethod
     def join(arrays: Sequence[Array], dtype: Any) -> Array:
-        """One array from one for each segment."""
+        """The segments' arrays end to end, read-only. A single one is not copied."""
         if len(arrays) > 1:
             return read_only(np.concatenate(arrays))
         return read_only(arrays[0] if arrays else np.empty(0, dtype))
@@ -221,12 +219,8 @@ class Snapshot:
 
     def only(self, shard: int) -> "Snapshot":
         """The same commit, as if it had just one of its shards."""
-
-        def open_shard() -> Snapshot:
-            entries = tuple(reader.entry for reader in self.shard(shard))
-            return Snapshot(self.directory, replace(self.manifest, segments=entries), self)
-
-        return self.memo.get((Snapshot, shard), open_shard)
+        entries = (entry for entry in self.manifest.segments if entry.shard == shard)
+        return self.memo.get((Snapshot, shard), lambda: self.changed(segments=tuple(entries)))
 
     def find(self, ids: Sequence[str]) -> Ints:
         """The number of the live document with each id, or -1."""

@@ -94,14 +94,17 @@ def test_the_same_model_is_probed_once_and_its_vectors_are_copied(model, sent):
 @pytest.mark.parametrize("harm", ["lost", "cut off", "altered"])
 def test_vectors_that_are_harmed_are_encoded_again(harm):
     snapshot = build()._searcher().snapshot
-    (reader,), column = snapshot.segments, Encodings()
-    file, expected = Path("index", reader.entry.columns[column.key]), column.of(snapshot, reader)
+    (reader,), encodings = snapshot.segments, Encodings()
+    file, expected = (
+        Path("index", reader.entry.columns[encodings.key]),
+        encodings.of(snapshot, reader),
+    )
     stored = file.read_bytes()
     file.unlink()  # the snapshot keeps what it has mapped
     if harm != "lost":
         file.write_bytes(stored[:100] if harm == "cut off" else bytes(100) + stored[100:])
     tools = Tools(encode=encoder_for("model", None), earlier=(file.name,))
-    assert (column.compute(snapshot, reader, tools)["codes"] == expected.codes).all()
+    assert (encodings.compute(snapshot, reader, tools)["codes"] == expected.codes).all()
 
 
 @pytest.mark.parametrize("folder", ["./model", "model/", Path("model")])

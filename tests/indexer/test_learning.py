@@ -1,4 +1,4 @@
-"""Passages, refinement, neighbours, and knowledge from outside."""
+"""Passages, the inverse cloze task, neighbours, and knowledge from outside."""
 
 import numpy as np
 import pytest
@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from nearword import Index, InputError, UsageError, WordVectors
 from nearword.core.int8 import Int8Vectors
-from nearword.indexer.model.cloze import span_loss
+from nearword.indexer.model.cloze import cloze_loss
 from nearword.indexer.passages import PASSAGE_CHARACTERS, passage_spans
 from nearword.store.derived import graph
 from tests.samples import TOPICS, topical
@@ -20,19 +20,19 @@ from tests.samples import TOPICS, topical
         )
     )
 )
-def test_passages_cover_the_text_and_split_no_word(runs):
-    text = "".join(piece * times for piece, times in runs)
+def test_passages_cover_the_text_and_split_no_word(repeats):
+    text = "".join(piece * times for piece, times in repeats)
     passages = [text[start:end] for start, end in passage_spans(text)]
     assert "".join("".join(passages).split()) == "".join(text.split())
     assert all(len(each) <= PASSAGE_CHARACTERS and "\f" not in each for each in passages)
     assert sum(each.count("word") for each in passages) == text.count("word")
 
 
-def test_the_refinements_slope_agrees_with_finite_differences():
+def test_the_cloze_gradient_agrees_with_finite_differences():
     sums = np.random.default_rng(0).normal(size=(8, 5))
     steps = 1e-6 * np.eye(sums.size).reshape(-1, *sums.shape)
-    expected = [(span_loss(sums + step)[0] - span_loss(sums - step)[0]) / 2e-6 for step in steps]
-    assert span_loss(sums)[1].ravel() == pytest.approx(expected, abs=1e-6)
+    expected = [(cloze_loss(sums + step)[0] - cloze_loss(sums - step)[0]) / 2e-6 for step in steps]
+    assert cloze_loss(sums)[1].ravel() == pytest.approx(expected, abs=1e-6)
 
 
 @pytest.mark.parametrize(("budget", "least_recall"), [(1e9, 0.999), (0, 0.9)])

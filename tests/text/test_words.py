@@ -58,10 +58,12 @@ def test_a_vocabulary_may_outgrow_its_first_table():
 
 @given(st.one_of(TRICKY, st.text()))
 def test_located_words_are_the_same_words(text):
-    runs, words = PreTokens(text), split_words(text)
-    assert set(runs.words) == set(words)
+    pre_tokens, words = PreTokens(text), split_words(text)
+    assert set(pre_tokens.words) == set(words)
     for wanted in (set(words), {*words[::3], "absent"}):
-        assert [word for word, _, _ in runs.locate(wanted)] == [w for w in words if w in wanted]
+        assert [word for word, _, _ in pre_tokens.locate(wanted)] == [
+            w for w in words if w in wanted
+        ]
 
 
 def test_words_are_located_in_the_text_as_written():

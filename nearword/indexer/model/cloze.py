@@ -1,4 +1,8 @@
-"""Refining word vectors for retrieval: a few words must pick out the passage they were cut from."""
+"""Tuning word vectors for retrieval by the inverse cloze task, with in-batch negatives.
+
+A span cut from a passage is a pseudo-query, which must pick out the rest of that passage from the
+others in its batch. The option `refine` turns it on.
+"""
 
 import numpy as np
 
@@ -12,19 +16,19 @@ from nearword.text.analysis.stream import TokenStream
 
 BATCH = 256
 PASSES, MOST_STEPS = 30, 1200
-WARM_PASSES, MOST_WARM_STEPS = 20, 160  # a warm start keeps part of the last refinement
+WARM_PASSES, MOST_WARM_STEPS = 20, 160  # a warm start keeps part of the last tuning
 SPAN = 4, 16
-TITLE_SHARE = 0.3  # how often the title is the span, where there is one
+TITLE_CHANCE = 0.3  # how often the title is the span, where there is one
 REACH = 250  # of a long passage, only this many tokens on each side of the span stand for it
 TEMPERATURE = 0.2
 RATE = 0.2
 LEAST_COSINE = 0.8  # with where a vector started
 
 
-def refine(
+def train_cloze(
     stream: TokenStream, titles: Array, idf: Floats, vectors: Floats, seed: int, warm: bool
 ) -> Floats:
-    """Better vectors, by a softmax over each batch's cosines and Adagrad for each word.
+    """The vectors after training on the task, by Adagrad with one rate for each word.
 
     `titles` says how many of each passage's first tokens are its title.
     """
@@ -42,16 +46,16 @@ def refine(
     with progress.task("Refining word vectors", steps) as advance, blas_threads(1):
         for _ in range(steps):
             batches = batches or np.array_split(random.permutation(usable), per_pass)
-            bags = count_rows(*_cut(stream, titles, batches.pop(), random), len(vectors))
+            bags = count_rows(*_cut_spans(stream, titles, batches.pop(), random), len(vectors))
             weights = bags.log_weights(idf)
-            slopes = span_loss(bags.sums(weights, vectors))[1]
-            _descend(bags.tokens, bags.starts, weights, slopes, vectors, squares, newest)
+            gradients = cloze_loss(bags.sums(weights, vectors))[1]
+            _adagrad_step(bags.tokens, bags.starts, weights, gradients, vectors, squares, newest)
             advance(1)
-    _rein_in(vectors, start)
+    _limit_drift(vectors, start)
     return vectors
 
 
-def _rein_in(vectors: Floats, start: Floats) -> None:
+def _limit_drift(vectors: Floats, start: Floats) -> None:
     """Turn back the vectors that strayed far from their unit `start`, and keep their lengths.
 
     Telling passages apart pushes the words of one topic apart too, most where there are few topics.
@@ -64,34 +68,30 @@ def _rein_in(vectors: Floats, start: Floats) -> None:
         vectors[far] = (LEAST_COSINE * start[far] + across) * lengths[far, None]
 
 
-def span_loss(sums: Floats) -> tuple[float, Floats]:
-    """The loss of matching row `i` of the first half with row `i` of the second, and its slope."""
+def cloze_loss(sums: Floats) -> tuple[float, Floats]:
+    """The InfoNCE loss and its gradient. Row `i` of the first half matches `i` of the second."""
     lengths = np.sqrt(np.einsum("ij,ij->i", sums, sums))[:, None] + 1e-9
     directions = sums / lengths
-    spans, rests = np.split(directions, 2)
-    chances = np.exp(spans @ rests.T / TEMPERATURE)
-    chances /= chances.sum(axis=1, keepdims=True)
-    loss = -TEMPERATURE * float(np.log(chances.diagonal()).sum())
-    chances[np.diag_indices(len(spans))] -= 1
-    slopes = np.vstack([chances @ rests, chances.T @ spans])
-    slopes -= directions * np.einsum("ij,ij->i", slopes, directions)[:, None]
-    return loss, slopes / lengths
+    spans, contexts = np.split(directions, 2)
+    softmax = np.exp(spans @ contexts.T / TEMPERATURE)
+    softmax /= softmax.sum(axis=1, keepdims=True)
+    loss = -TEMPERATURE * float(np.log(softmax.diagonal()).sum())
+    softmax[np.diag_indices(len(spans))] -= 1
+    gradients = np.vstack([softmax @ contexts, softmax.T @ spans])
+    gradients -= directions * np.einsum("ij,ij->i", gradients, directions)[:, None]
+    return loss, gradients / lengths
 
 
-def _cut(
+def _cut_spans(
     stream: TokenStream, titles: Array, passages: Ints, random: np.random.Generator
 ) -> tuple[Ids, Ints]:
     """A span from each passage, and then what is left of each passage."""
     starts, ends = stream.starts[passages], stream.starts[passages + 1]
-    half = (ends - starts) // 2
+    half, title = (ends - starts) // 2, titles[passages]
     sizes = np.minimum(random.integers(SPAN[0], SPAN[1] + 1, len(passages)), half)
     firsts = starts + random.integers(0, ends - starts - sizes + 1)
-    titled = (
-        (random.random(len(passages)) < TITLE_SHARE)
-        & (titles[passages] >= 2)
-        & (titles[passages] <= half)
-    )
-    firsts, sizes = np.where(titled, starts, firsts), np.where(titled, titles[passages], sizes)
+    titled = (random.random(len(passages)) < TITLE_CHANCE) & (title >= 2) & (title <= half)
+    firsts, sizes = np.where(titled, starts, firsts), np.where(titled, title, sizes)
     lasts = firsts + sizes
     starts, ends = np.maximum(starts, firsts - REACH), np.minimum(ends, lasts + REACH)
     froms = np.concatenate([firsts, np.column_stack([starts, lasts]).ravel()])
@@ -101,33 +101,33 @@ def _cut(
 
 
 @kernel
-def _descend(
+def _adagrad_step(
     tokens: Ids,
     starts: Ints,
     weights: Floats,
-    slopes: Floats,
+    gradients: Floats,
     vectors: Floats,
     squares: Floats,
     newest: Array,
 ) -> None:
-    """For each word, add up its slope over the bags that hold it, and take one Adagrad step."""
-    # Each word's entries are linked, newest first, so its sum is made in one place.
-    older, passages = np.empty(len(tokens), np.int32), np.empty(len(tokens), np.uint32)
+    """For each word, add up its gradient over the bags that hold it, and take one Adagrad step."""
+    # Each word's entries are linked, newest first, so its sum is made in one n.
+    older, bags = np.empty(len(tokens), np.int32), np.empty(len(tokens), np.uint32)
     words, count = np.empty(len(tokens) + 1, np.uint32), 0
-    for passage in range(len(slopes)):
-        for at in range(starts[passage], starts[passage + 1]):
+    for bag in range(len(gradients)):
+        for at in range(starts[bag], starts[bag + 1]):
             words[count] = tokens[at]
             count += newest[tokens[at]] < 0
-            older[at], passages[at], newest[tokens[at]] = newest[tokens[at]], passage, at
+            older[at], bags[at], newest[tokens[at]] = newest[tokens[at]], bag, at
     total = np.empty(vectors.shape[1], np.float32)
-    for place in range(count):
-        prefetch_row(vectors, words[min(place + AHEAD, count - 1)])
-        word, square = words[place], np.float32(0)
+    for n in range(count):
+        prefetch_row(vectors, words[min(n + AHEAD, count - 1)])
+        word, square = words[n], np.float32(0)
         for axis in range(len(total)):
             total[axis] = 0
         at, newest[word] = newest[word], -1
         while at >= 0:
-            add_scaled(total, weights[at], slopes[passages[at]])
+            add_scaled(total, weights[at], gradients[bags[at]])
             at = older[at]
         for axis in range(len(total)):
             square += total[axis] * total[axis]

@@ -18,12 +18,12 @@ def pretrained_vectors(path: str, stream: TokenStream, idf: Floats, analyzer: An
     outside = WordVectors.load(path)
     numbers = {entry: number for number, entry in enumerate(stream.vocabulary)}
     found = np.full(len(numbers), -1)
-    for passage, written in enumerate(outside.words):
+    for row, written in enumerate(outside.words):
         words = split_words(written)
         for language in range(len(analyzer.languages)):
             number = numbers.get(JOINER.join(analyzer.terms(words, language)))
             if number is not None and found[number] < 0:
-                found[number] = passage
+                found[number] = row
     covered = found >= 0
     if not covered.any():
         raise InputError(f"{path} has a vector for none of the documents' words")

@@ -10,7 +10,7 @@ from nearword.embeddings.options import TrainingOptions
 from nearword.embeddings.phrases import learn_phrases
 from nearword.embeddings.training import train
 from nearword.embeddings.weights import Weights
-from nearword.indexer.model.cloze import refine
+from nearword.indexer.model.cloze import train_cloze
 from nearword.indexer.model.pretrained import pretrained_vectors
 from nearword.indexer.model.warm_start import train_warm
 from nearword.indexer.options import IndexOptions
@@ -31,16 +31,16 @@ _SMALL = 2_000_000  # up to this many terms, even one that occurs once gets a ve
 def train_model(snapshot: Snapshot, options: IndexOptions, warm: bool) -> dict[str, Array]:
     """The arrays of a model for these documents; if `warm`, one that goes on from the last."""
     assert options.training
-    halves = _sample(snapshot, options.training.seed)
+    fields = _sample(snapshot, options.training.seed)
     if options.training.phrases:
-        halves = learn_phrases(halves).join(halves)
-    least = options.training.min_count or (1 if len(halves.tokens) <= _SMALL else 3)
-    halves = halves.frequent(least, MOST_ENTRIES)
-    stream = TokenStream(halves.tokens, halves.starts[::2].copy(), halves.vocabulary)
+        fields = learn_phrases(fields).join(fields)
+    least = options.training.min_count or (1 if len(fields.tokens) <= _SMALL else 3)
+    fields = fields.frequent(least, MOST_ENTRIES)
+    stream = TokenStream(fields.tokens, fields.starts[::2].copy(), fields.vocabulary)
     size = len(stream.vocabulary)
-    rarities = idf(_passage_frequencies(stream), stream.rows)
+    idfs = idf(_doc_freqs(stream), stream.rows)
     if options.vectors and size:
-        vectors = pretrained_vectors(options.vectors, stream, rarities, snapshot.analyzer)
+        vectors = pretrained_vectors(options.vectors, stream, idfs, snapshot.analyzer)
         reproducible = True
     else:
         suited = _suited(options.training, stream)
@@ -48,22 +48,22 @@ def train_model(snapshot: Snapshot, options: IndexOptions, warm: bool) -> dict[s
         weights = train_warm(earlier, stream, suited) if earlier else train(stream, suited)
         vectors, reproducible = _summed(weights), weights.reproducible
     # What all words share says nothing about any, and would make every document look alike.
-    shares = (stream.counts * rarities).astype(np.float32)
-    vectors -= np.einsum("i,ij", shares / max(shares.sum(), 1e-9), vectors)
+    mass = (stream.counts * idfs).astype(np.float32)
+    vectors -= np.einsum("i,ij", mass / max(mass.sum(), 1e-9), vectors)
     vectors = unit(vectors)
     if options.refine:
-        titles = np.diff(halves.starts)[::2]
-        vectors = refine(stream, titles, rarities, vectors, options.training.seed, warm)
+        titles = np.diff(fields.starts)[::2]
+        vectors = train_cloze(stream, titles, idfs, vectors, options.training.seed, warm)
     return {
         **_entries(stream.vocabulary),
         "vectors": vectors,
-        "idf": rarities,
+        "idf": idfs,
         "prior": (stream.counts / max(len(stream.tokens), 1)).astype(np.float32),
         "training": json_array(Training(reproducible, min(size, SOFTMAX_SIZE))),
     }
 
 
-def _passage_frequencies(stream: TokenStream) -> Ints:
+def _doc_freqs(stream: TokenStream) -> Ints:
     """In how many passages each token occurs."""
     size = len(stream.vocabulary)
     found = np.zeros(size, np.int64)
@@ -74,12 +74,12 @@ def _passage_frequencies(stream: TokenStream) -> Ints:
 
 
 def _sample(snapshot: Snapshot, seed: int) -> TokenStream:
-    """Live passages as terms, the title and the body of each apart."""
-    random, share = np.random.default_rng(seed), SAMPLE_TERMS / max(snapshot.size[1], 1)
+    """A random sample of live passages as terms, in two rows each: the title and the body."""
+    random, rate = np.random.default_rng(seed), SAMPLE_TERMS / max(snapshot.size[1], 1)
     vocabulary, tokens, sizes, shards = Interner(), Growing(np.uint32), Growing(int), Growing(int)
     for reader in snapshot.segments:
         segment, count = reader.segment, reader.segment.terms.size
-        kept = reader.live_passages & (random.random(segment.passages) < share)
+        kept = reader.live_passages & (random.random(segment.passages) < rate)
         terms, starts = segment.term_reader(np.arange(count), kept)(slice(0, segment.passages))
         segment.part.release()
         used, numbers = np.flatnonzero(count_tokens(terms, count)), np.zeros(count, np.uint32)
@@ -92,20 +92,20 @@ def _sample(snapshot: Snapshot, seed: int) -> TokenStream:
     return _interleaved(stream, shards.array)
 
 
-def _interleaved(halves: TokenStream, shards: Array) -> TokenStream:
+def _interleaved(fields: TokenStream, shards: Array) -> TokenStream:
     """Passages from each shard in turn, as a large file was dealt, to train as on one shard."""
     if not shards.any():
-        return halves
+        return fields
     turns = np.zeros(len(shards), np.int64)
     for shard in np.unique(shards):
         turns[shards == shard] = np.arange((shards == shard).sum())
     order = (2 * np.lexsort((shards, turns))[:, None] + (0, 1)).ravel()
-    starts, ends = halves.starts[order], halves.starts[order + 1]
-    tokens = halves.tokens[ranges(starts, ends)]
-    by_first_sight = np.argsort(np.unique(tokens, return_index=True)[1])
-    vocabulary = [halves.vocabulary[token] for token in by_first_sight.tolist()]
-    moved = TokenStream(tokens, offsets_of(ends - starts), halves.vocabulary)
-    return moved.renumbered(np.argsort(by_first_sight), vocabulary)
+    starts, ends = fields.starts[order], fields.starts[order + 1]
+    tokens = fields.tokens[ranges(starts, ends)]
+    by_occurrence = np.argsort(np.unique(tokens, return_index=True)[1])
+    vocabulary = [fields.vocabulary[token] for token in by_occurrence.tolist()]
+    moved = TokenStream(tokens, offsets_of(ends - starts), fields.vocabulary)
+    return moved.renumbered(np.argsort(by_occurrence), vocabulary)
 
 
 def _suited(options: TrainingOptions, stream: TokenStream) -> TrainingOptions:
@@ -127,8 +127,8 @@ def _summed(weights: Weights) -> Floats:
 def _entries(vocabulary: list[str]) -> dict[str, Array]:
     """The model's table of entries, and the pairs of them that make its phrases."""
     phrases = np.array([n for n, entry in enumerate(vocabulary) if JOINER in entry], np.uint32)
-    halves = [half for number in phrases for half in vocabulary[number].split(JOINER)]
-    entries, numbers = intern(vocabulary + halves)
+    terms = [term for number in phrases for term in vocabulary[number].split(JOINER)]
+    entries, numbers = intern(vocabulary + terms)
     pairs = numbers[len(vocabulary) :].reshape(-1, 2)
     order = np.lexsort(pairs.T[::-1])
     return {

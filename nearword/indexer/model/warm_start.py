@@ -13,7 +13,7 @@ from nearword.store.snapshot import Snapshot
 from nearword.text.analysis.stream import TokenStream
 
 _LENGTH = 0.3  # of the starting vectors. Shrinking them lets new text reshape the space
-_EPOCH_SHARE, _MOST_EPOCHS = 0.45, 7
+_EPOCH_FRACTION, _MOST_EPOCHS = 0.45, 7
 _MOST_GROWTH, _MOST_TERMS = 3, 1_000_000
 
 
@@ -35,5 +35,5 @@ def train_warm(model: Model, stream: TokenStream, options: TrainingOptions) -> W
     known = (entries >= 0) & (entries < model.size)
     start = np.zeros((len(entries), model.dim), np.float32)
     start[known] = _LENGTH * unit(model.vectors[entries[known]])
-    epochs = int(np.clip(round(_EPOCH_SHARE * options.epochs), 1, _MOST_EPOCHS))
+    epochs = int(np.clip(round(_EPOCH_FRACTION * options.epochs), 1, _MOST_EPOCHS))
     return train_word2vec(stream, replace(options, epochs=epochs), start)

@@ -13,17 +13,17 @@ from msgspec.structs import replace
 
 from nearword.arrays import Bools, Ints
 from nearword.errors import InputError, UsageError
-from nearword.indexer.builder import duplicate_id, place_of
+from nearword.indexer.builder import duplicate_id, origin_of
 from nearword.indexer.sync.known import KnownFile, can_be_read_again, nearest, storable
 from nearword.indexer.sync.losses import refuse_large_losses
 from nearword.indexer.sync.plan import Plan, SyncOptions
 from nearword.indexer.sync.privacy import allowed_mode
 from nearword.indexer.sync.reading import (
-    Piece,
+    Split,
+    assign_to_shards,
     documents_by_file,
     from_files,
-    read_share,
-    share_out,
+    read_splits,
 )
 from nearword.indexer.writer import Writer, run_here
 from nearword.progress import log
@@ -83,15 +83,15 @@ def sync(writer: Writer, sources: Sequence[str | os.PathLike[str]], how: SyncOpt
 
 def _apply(writer: Writer, plan: Plan, how: SyncOptions) -> Changes:
     before, counts = writer.state, documents_by_file(writer.state)
-    gone = {at for at in plan.known if at not in plan.files and plan.covers(plan.place_of(at))}
+    gone = {at for at in plan.known if at not in plan.files and plan.covers(plan.current_path(at))}
     origins = _origins(plan, gone)
-    pieces = [
-        piece
+    splits = [
+        split
         for path, file in plan.files.items()
-        if (piece := _due(file, plan.known.get(origins.get(path, path)), plan, how, counts))
+        if (split := _due(file, plan.known.get(origins.get(path, path)), plan, how, counts))
     ]
-    racy = _wait_for_clock([piece.file for piece in pieces])
-    unchanged, skipped = _read(writer, pieces)
+    racy = _wait_for_clock([split.file for split in splits])
+    unchanged, skipped = _read(writer, splits)
 
     # A document leaves if its file went, or was read to the end without it.
     is_old = np.arange(writer.state.numbered) < before.numbered
@@ -99,7 +99,7 @@ def _apply(writer: Writer, plan: Plan, how: SyncOptions) -> Changes:
     ruined = {path for path in skipped if counts[path] and _has_no_text(path)}
     while True:
         writer.delete(from_files(writer.state, blocked) & ~is_old)
-        read = {piece.file.path for piece in pieces} - (skipped.keys() - ruined)
+        read = {split.file.path for split in splits} - (skipped.keys() - ruined)
         missing = from_files(writer.state, (read | gone) - {STDIN}) & is_old
         missing[kept] = False
         replaced, blocked = _replaced(writer, len(before.segments), missing, how.replace)
@@ -109,7 +109,7 @@ def _apply(writer: Writer, plan: Plan, how: SyncOptions) -> Changes:
             raise InputError(next(iter(blocked.values())))
         skipped |= blocked  # nobody asked for these files, so they must not stop the training
     missing[replaced] = False
-    pipes = {piece.file.path for piece in pieces if not piece.file.size}
+    pipes = {split.file.path for split in splits if not split.file.size}
     missing &= ~from_files(writer.state, {at for at in pipes if not can_be_read_again(at)})
     if not how.prune and missing.any():
         refuse_large_losses(plan, writer.state, missing, is_old, origins)
@@ -117,8 +117,8 @@ def _apply(writer: Writer, plan: Plan, how: SyncOptions) -> Changes:
     if missing.any() or len(replaced):
         writer.delete(np.concatenate([np.flatnonzero(missing), replaced]))
 
-    after = documents_by_file(writer.state) if pieces or gone else counts
-    _remember(writer, plan, pieces, gone, racy, skipped, counts, after)
+    after = documents_by_file(writer.state) if splits or gone else counts
+    _remember(writer, plan, splits, gone, racy, skipped, counts, after)
     if not how.rebuild and any(counts[path] and _is_unwanted(path, plan) for path in gone):
         writer.rebuild(writer.state.manifest.options)  # a deletion would leave the bytes behind
     held_back = sum(
@@ -132,7 +132,7 @@ def _apply(writer: Writer, plan: Plan, how: SyncOptions) -> Changes:
 
 def _origins(plan: Plan, gone: set[str]) -> dict[str, str]:
     """For each new file that is a gone one moved or renamed, the path that it had."""
-    origins = {place: at for at in gone if (place := plan.place_of(at)) in plan.files}
+    origins = {now: at for at in gone if (now := plan.current_path(at)) in plan.files}
     by_stamp = defaultdict(list)
     for path in sorted(gone.difference(origins.values()), reverse=True):
         by_stamp[plan.known[path].stamp].append(path)
@@ -144,11 +144,11 @@ def _origins(plan: Plan, gone: set[str]) -> dict[str, str]:
 
 def _due(
     file: SourceFile, then: KnownFile | None, plan: Plan, how: SyncOptions, counts: Counter[str]
-) -> Piece | None:
+) -> Split | None:
     """The file to read, with the fields that it had, unless it is as it was."""
     asked = how.reading
     if then is None:
-        return Piece(file, asked, is_source=file.path in plan.listed)
+        return Split(file, asked, is_source=file.path in plan.listed)
     fields = asked.id_field or then.id_field, tuple(asked.text_fields) or then.text_fields
     if (
         then.stamp == (file.size, file.mtime_ns)
@@ -160,7 +160,7 @@ def _due(
         if then.ctime_ns == file.ctime_ns if is_intact else not plan.named:
             then.error = None  # a source that was missing is back
             return None
-    return Piece(file, ReadOptions(*fields), is_source=file.path in plan.listed)
+    return Split(file, ReadOptions(*fields), is_source=file.path in plan.listed)
 
 
 def _wait_for_clock(files: list[SourceFile]) -> set[str]:
@@ -181,29 +181,29 @@ def _wait_for_clock(files: list[SourceFile]) -> set[str]:
     return racy
 
 
-def _read(writer: Writer, pieces: list[Piece]) -> tuple[list[str], dict[str, str]]:
-    """Stage the pieces' new documents. Returns the ids of the unchanged ones, and the errors."""
-    if not pieces:
+def _read(writer: Writer, splits: list[Split]) -> tuple[list[str], dict[str, str]]:
+    """Stage the splits' new documents. Returns the ids of the unchanged ones, and the errors."""
+    if not splits:
         return [], {}
-    if any(piece.file.path == STDIN for piece in pieces) and (
+    if any(split.file.path == STDIN for split in splits) and (
         writer.executor is not run_here or writer.options.shards > 1
     ):
         raise UsageError("shards and clusters read files, not standard input")
     before, shards = writer.state, range(writer.options.shards)
-    loads = [float(sum(p.segment.part.size for p in before.shard(shard))) for shard in shards]
-    writer.agree_on_analyzer(_readable(pieces))
-    jobs = [(before, share, *writer.settings) for share in share_out(pieces, loads)]
-    readings = writer.executor(read_share, jobs)
+    loads = [float(sum(r.segment.part.size for r in before.shard(shard))) for shard in shards]
+    writer.agree_on_analyzer(_readable(splits))
+    jobs = [(before, own, *writer.settings) for own in assign_to_shards(splits, loads)]
+    readings = writer.executor(read_splits, jobs)
     for shard, reading in enumerate(readings):
         writer.append(reading.written, shard)
     unchanged = [id for reading in readings for id in reading.unchanged]
     return unchanged, {path: why for reading in readings for path, why in reading.errors.items()}
 
 
-def _readable(pieces: list[Piece]) -> Iterator[Document]:
-    for piece in pieces:
+def _readable(splits: list[Split]) -> Iterator[Document]:
+    for split in splits:
         with suppress(InputError):  # it will be reported when it is read in earnest
-            yield from read_file(piece.file, piece.options)
+            yield from read_file(split.file, split.options)
 
 
 def _has_no_text(path: str) -> bool:
@@ -226,9 +226,9 @@ def _replaced(
         if old.source == new.source != STDIN:
             raise duplicate_id(old, new)
         if not take_over and new.source not in blocked:
-            origin = place_of(old) if old.source else "a program"
+            origin = origin_of(old) if old.source else "a program"
             blocked[new.source] = (
-                f"the id {new.id!r} at {place_of(new)} is in the index already, from {origin}. "
+                f"the id {new.id!r} at {origin_of(new)} is in the index already, from {origin}. "
                 "Give each document its own id, or add --replace to keep the new one."
             )
     return np.array([old for old, _ in clashes], np.int64), blocked
@@ -236,15 +236,15 @@ def _replaced(
 
 def _is_unwanted(path: str, plan: Plan) -> bool:
     """Whether a known file is one that a rule keeps out, so that it may hold secrets."""
-    place = nearest(plan.place_of(path), plan.left_out)
-    by_rule = place and plan.left_out[place] not in (Reason.BINARY, Reason.LINK)
+    now = nearest(plan.current_path(path), plan.left_out)
+    by_rule = now and plan.left_out[now] not in (Reason.BINARY, Reason.LINK)
     return bool(by_rule) or has_credential_name(Path(path).name)
 
 
 def _remember(
     writer: Writer,
     plan: Plan,
-    pieces: list[Piece],
+    splits: list[Split],
     gone: set[str],
     racy: set[str],
     skipped: dict[str, str],
@@ -256,7 +256,7 @@ def _remember(
     for path, count in (before - after).items() if after is not before else ():
         if path in known:  # another source has taken some of its ids
             known[path].documents -= count
-    for file, options, *_ in pieces:
+    for file, options, *_ in splits:
         path = file.path
         stamp = None if path in skipped or path in racy else (file.size, file.mtime_ns)
         known[storable(path)] = KnownFile(

@@ -39,10 +39,8 @@ def known_files(snapshot: Snapshot) -> dict[str, KnownFile]:
 def known_sources(snapshot: Snapshot) -> dict[str, KnownSource]:
     """The sources that the index follows, by absolute path."""
     name = snapshot.manifest.sources
-    if name and "sources" in snapshot.parts[name]:
-        sources: dict[str, KnownSource] = snapshot.parts[name].json(
-            "sources", dict[str, KnownSource]
-        )
+    if name and "sources" in (part := snapshot.parts[name]):
+        sources: dict[str, KnownSource] = part.json("sources", dict[str, KnownSource])
         return sources
     # An index may list only its files. The name of each starts with that of its source.
     files = known_files(snapshot).items()
@@ -52,10 +50,9 @@ def known_sources(snapshot: Snapshot) -> dict[str, KnownSource]:
 
 def can_be_read_again(path: str) -> bool:
     """Whether a source is worth remembering, as a pipe is not."""
-    place = Path(path)
-    if not place.is_absolute() or path.startswith(("/dev/std", "/dev/fd/", "/proc/")):
+    if not Path(path).is_absolute() or path.startswith(("/dev/std", "/dev/fd/", "/proc/")):
         return False
-    return storable(path) == path and not (os.path.exists(path) and place.is_fifo())  # noqa: PTH110
+    return storable(path) == path and not (os.path.exists(path) and Path(path).is_fifo())  # noqa: PTH110
 
 
 def storable(name: str) -> str:

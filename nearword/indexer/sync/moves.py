@@ -71,8 +71,8 @@ def beside_index(index: Path | None, path: str, source: KnownSource) -> str | No
     """What stands to the index as this source did, if that is something else."""
     if not (index and source.from_index):
         return None
-    place = os.path.normpath(index.resolve() / source.from_index)
-    return place if place != path and exists(place) and identity(place) != identity(path) else None
+    there = os.path.normpath(index.resolve() / source.from_index)
+    return there if there != path and exists(there) and identity(there) != identity(path) else None
 
 
 def is_copy(old: str, new: str, files: Collection[str], needs_most: bool) -> bool:
@@ -105,10 +105,10 @@ class MissingSources:
                 self._by_clue[clue].append(old)
         self._stored: dict[str, list[tuple[Segment, Ints]]] = defaultdict(list)
         for reader in snapshot.segments:
-            paths, places = reader.segment.sources
+            paths, file_of = reader.segment.sources
             live = np.flatnonzero(reader.live_documents)
-            live = live[np.argsort(places[live], kind="stable")]
-            present, starts = np.unique(places[live], return_index=True)
+            live = live[np.argsort(file_of[live], kind="stable")]
+            present, starts = np.unique(file_of[live], return_index=True)
             for at, numbers in zip(present.tolist(), np.split(live, starts[1:]), strict=False):
                 self._stored[paths[at]].append((reader.segment, numbers[:_SAMPLED_DOCUMENTS]))
 
@@ -132,7 +132,7 @@ class MissingSources:
     def _compare(
         self, old: str, new: str, by_stamp: Mapping[object, list[SourceFile]]
     ) -> Move | None:
-        places: Counter[str] = Counter()
+        votes: Counter[str] = Counter()
         alike, sample = 0, self._samples[old]
         for path, then in sample:
             namesake, tail = _file_at(rebased(path, old, new)), os.sep + Path(path).name
@@ -144,17 +144,17 @@ class MissingSources:
                 after = _lines(_first_read(file, then), file.name)
                 if before and before == after:
                     # It may be deep in the new source.
-                    place = file.path.removesuffix(path[len(old) :])
-                    fits = file.path.endswith(path[len(old) :]) and nearest(place, {new})
-                    places[place if fits else new] += 1
+                    there = file.path.removesuffix(path[len(old) :])
+                    fits = file.path.endswith(path[len(old) :]) and nearest(there, {new})
+                    votes[there if fits else new] += 1
                     break
                 is_same_note = file is namesake and path != old and _is_whole(stored)
                 if is_same_note or 2 * len(before & after) >= max(len(before), len(after), 1):
                     alike += 1
                     break
-        same, same_inode = places.total(), self._inodes[old] == Path(new).stat().st_ino
+        same, same_inode = votes.total(), self._inodes[old] == Path(new).stat().st_ino
         if 2 * same > len(sample) or (same and same_inode):
-            return Move(old, places.most_common(1)[0][0], certain=True)
+            return Move(old, votes.most_common(1)[0][0], certain=True)
         if same + alike and (same_inode or 2 * (same + alike) >= len(sample)):
             return Move(old, new, certain=Path(old).name == Path(new).name and same > 0)
         return None

@@ -67,7 +67,7 @@ class Plan:
         self.unlisted: dict[str, str] = {}  # the remembered ones that could not, and why
         self.files: dict[str, SourceFile] = {}
         self.left_out: dict[str, Reason] = {}
-        self._passing: set[str] = set()
+        self._redundant: set[str] = set()  # sources that the folder around them covers
 
         self.named = list(dict.fromkeys(map(absolute, named)))
         has_other_work = how.forget or how.rebuild or how.prepare
@@ -81,7 +81,7 @@ class Plan:
             self._remember_globs(chosen)
         self._list(chosen)
 
-    def place_of(self, path: str) -> str:
+    def current_path(self, path: str) -> str:
         """Where a known file is, now that its source may have moved."""
         old = nearest(path, self.moved) if self.moved else None
         return rebased(path, old, self.moved[old]) if old else path
@@ -96,7 +96,7 @@ class Plan:
         return {
             path: moves.located(path, source, self._index) if path in self.listed else source
             for path, source in self.sources.items()
-            if path not in self._passing and can_be_read_again(path)
+            if path not in self._redundant and can_be_read_again(path)
         }
 
     def _files_by_source(self, sources: Collection[str]) -> dict[str, dict[str, KnownFile]]:
@@ -116,15 +116,15 @@ class Plan:
     def _follow_index(self, covers_all: bool) -> None:
         """Find the sources that were moved or copied along with the index."""
         named = set(self.named)
-        places = {
-            path: place
+        beside = {
+            path: there
             for path, source in self.sources.items()
-            if path not in named and (place := moves.beside_index(self._index, path, source))
+            if path not in named and (there := moves.beside_index(self._index, path, source))
         }
-        files = self._files_by_source(places)
+        files = self._files_by_source(beside)
         asked = {os.path.realpath(each) for each in (*self.named, *self._how.forget)}
         around = {above for path in asked for above in lineage(path)}
-        for old, new in sorted(places.items()):
+        for old, new in sorted(beside.items()):
             real = os.path.realpath(new)
             if old in self.sources and (covers_all or real in around or nearest(real, asked)):
                 # Wherever an index is put, some folder is around it.
@@ -166,10 +166,10 @@ class Plan:
         around = set(folders.values())
         for path in sorted(self.sources) if folders else ():  # links into the new folders
             if path in self.sources and can_be_read_again(path):
-                place = moves.respelled(path, folders)
-                if place != path and nearest(place, around):
-                    self._move(path, place)
-        self.named = [self.place_of(path) for path in self.named]
+                there = moves.respelled(path, folders)
+                if there != path and nearest(there, around):
+                    self._move(path, there)
+        self.named = [self.current_path(path) for path in self.named]
         return [path for path in newcomers if path in self.sources]
 
     def _follow_moves(self, newcomers: list[str]) -> None:
@@ -181,9 +181,8 @@ class Plan:
         candidates = moves.MissingSources(self._snapshot, self.sources, files)
         options = WalkOptions(self._index)
         for source in newcomers:
-            for old, new, certain in candidates.moved_to(
-                source, list_source(source, options).files
-            ):
+            listed = list_source(source, options).files
+            for old, new, certain in candidates.moved_to(source, listed):
                 if old not in self.sources:  # it went along with the folder around it
                     continue
                 if not (certain or self._how.replace):
@@ -283,8 +282,8 @@ class Plan:
             # A source that adds nothing to the folder around it is not followed apart from it.
             adds_globs = known.exclude or known.include
             if top != source and not adds_globs and paths_in(source) <= paths_in(top):
-                self._passing.add(source)
+                self._redundant.add(source)
         self.left_out = {at: why for at, why in self.left_out.items() if at not in self.files}
 
     def _leaves_out_known(self, listing: Listing) -> bool:
-        return any(nearest(self.place_of(path), listing.left_out) for path in self.known)
+        return any(nearest(self.current_path(path), listing.left_out) for path in self.known)

@@ -18,7 +18,7 @@ def allowed_mode(files: Iterable[SourceFile], sources: Iterable[str], group: int
     """The widest mode that shows an index of this `group` to nobody who cannot read every file."""
     files = [_redirected(file) if file.path == STDIN else file for file in files]
     files = [file for file in files if stat.S_ISREG(file.mode)]  # a pipe's mode says nothing
-    needs = {(file.mode, file.group, _READ) for file in files}
+    required = {(file.mode, file.group, _READ) for file in files}
     # Only a source can be a link, and then the folders that count are those above its target.
     named = {"/dev/stdin" if source == STDIN else source for source in sources}
     folders = {
@@ -31,12 +31,12 @@ def allowed_mode(files: Iterable[SourceFile], sources: Iterable[str], group: int
     for folder in {above for each in real for above in lineage(each)}:
         with suppress(FileNotFoundError):
             status = Path(folder).stat()
-            needs.add((status.st_mode, status.st_gid, _SEARCH))
+            required.add((status.st_mode, status.st_gid, _SEARCH))
     allowed = 0o777
-    for mode, documents_of, bit in needs:
+    for mode, its_group, bit in required:
         members, others = mode & bit << 3, mode & bit
         if not (members and others):
-            allowed &= 0o770 if members and documents_of == group else 0o700
+            allowed &= 0o770 if members and its_group == group else 0o700
     return allowed
 
 

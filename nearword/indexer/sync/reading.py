@@ -1,4 +1,4 @@
-"""Reading files into segments, in shares that workers can take."""
+"""Reading files into segments, as one job for each shard."""
 
 from collections import Counter
 from collections.abc import Collection, Iterator
@@ -19,8 +19,8 @@ from nearword.text.sources.records import ReadOptions
 from nearword.text.sources.walk import SourceFile
 
 
-class Piece(NamedTuple):
-    """Every `step`-th document of a file, from the `first`."""
+class Split(NamedTuple):
+    """An input split: every `step`-th document of a file, from the `first`."""
 
     file: SourceFile
     options: ReadOptions
@@ -30,35 +30,35 @@ class Piece(NamedTuple):
 
 
 class Reading(NamedTuple):
-    """What came of one share."""
+    """What came of reading one shard's splits."""
 
     written: Written
     unchanged: list[str]  # the ids of documents that are in the index already
     errors: dict[str, str]  # by file
 
 
-def share_out(pieces: list[Piece], loads: list[float]) -> list[list[Piece]]:
-    """Pieces for each shard: small files go whole to the least loaded, large ones to all."""
+def assign_to_shards(splits: list[Split], loads: list[float]) -> list[list[Split]]:
+    """Splits for each shard: small files go whole to the least loaded, large ones to all."""
     if len(loads) == 1:
-        return [pieces]
-    shares: list[list[Piece]] = [[] for _ in loads]
-    large = sum(piece.file.size for piece in pieces) / (2 * len(loads))
-    for piece in pieces:
-        if piece.file.size > large:
-            for first, share in enumerate(shares):
-                share.append(piece._replace(first=first, step=len(loads)))
+        return [splits]
+    by_shard: list[list[Split]] = [[] for _ in loads]
+    large = sum(split.file.size for split in splits) / (2 * len(loads))
+    for split in splits:
+        if split.file.size > large:
+            for first, assigned in enumerate(by_shard):
+                assigned.append(split._replace(first=first, step=len(loads)))
         else:
             least = loads.index(min(loads))
-            shares[least].append(piece)
-            loads[least] += piece.file.size
-    return shares
+            by_shard[least].append(split)
+            loads[least] += split.file.size
+    return by_shard
 
 
-def read_share(snapshot: Snapshot, pieces: list[Piece], *settings: Any) -> Reading:
-    """Write the new and the changed documents of these pieces as segments."""
+def read_splits(snapshot: Snapshot, splits: list[Split], *settings: Any) -> Reading:
+    """Write the new and the changed documents of these splits as segments."""
     unchanged: list[str] = []
     errors: dict[str, str] = {}
-    known = from_files(snapshot, {piece.file.path for piece in pieces})
+    known = from_files(snapshot, {split.file.path for split in splits})
     digests: dict[str, bytes] = {}
     expected = {STDIN}  # sources in which no document at all would be an accident
     for reader in snapshot.segments:
@@ -67,7 +67,7 @@ def read_share(snapshot: Snapshot, pieces: list[Piece], *settings: Any) -> Readi
             expected.add(document.source)
 
     def changed() -> Iterator[Document]:
-        for file, options, first, step, is_source in pieces:
+        for file, options, first, step, is_source in splits:
             try:
                 count = 0
                 for count, document in enumerate(read_file(file, options), 1):
@@ -89,9 +89,9 @@ def from_files(snapshot: Snapshot, paths: Collection[str]) -> Bools:
     """Which documents are live and came from these files."""
     chosen = np.zeros(snapshot.numbered, bool)
     for reader in snapshot.segments if paths else ():
-        files, places = reader.segment.sources
+        files, file_of = reader.segment.sources
         wanted = np.array([file in paths for file in files])
-        chosen[reader.documents] = wanted[places] & reader.live_documents
+        chosen[reader.documents] = wanted[file_of] & reader.live_documents
     return chosen
 
 
@@ -100,8 +100,8 @@ def documents_by_file(snapshot: Snapshot, chosen: Bools | bool = True) -> Counte
     counts: Counter[str] = Counter()
     wanted = np.broadcast_to(chosen, snapshot.numbered)
     for reader in snapshot.segments:
-        files, places = reader.segment.sources
-        here = np.bincount(places[reader.live_documents & wanted[reader.documents]])
+        files, file_of = reader.segment.sources
+        here = np.bincount(file_of[reader.live_documents & wanted[reader.documents]])
         counts.update({files[at]: count for at, count in enumerate(here.tolist()) if count})
     return counts
 

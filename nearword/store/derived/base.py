@@ -1,7 +1,7 @@
-"""Columns: what is worked out for each passage of a segment, and stored beside it.
+"""Derived data: what is computed from the segments and the model, and stored beside them.
 
-A column is a value that names its own contents. A ranker asks for the columns that it needs; one
-that the index lacks is worked out on the spot if that is quick.
+Each kind is an immutable value that names its contents, such as `DocumentEmbeddings("idf")`. A
+ranker lists those that it reads; one that the index lacks is computed on the spot if that is quick.
 """
 
 from collections.abc import Callable, Sequence
@@ -14,6 +14,8 @@ from nearword.errors import NearwordError
 from nearword.store.model import Model
 from nearword.store.parts import Part
 from nearword.store.snapshot import SegmentReader, Snapshot
+
+PART_KIND = "column"  # what the stored format calls derived data
 
 Contents = TypeVar("Contents")
 Encode = Callable[[list[str]], Any]
@@ -30,11 +32,11 @@ class NotPreparedError(NearwordError):
 
 
 class Tools(NamedTuple):
-    """What a column may use, beyond the index."""
+    """What computing derived data may use, beyond the index."""
 
     threads: int | None = None
     encode: Encode | None = None
-    earlier: tuple[str, ...] = ()  # parts of the same column, perhaps with passages to copy
+    earlier: tuple[str, ...] = ()  # parts of the same derived data, perhaps with passages to copy
 
 
 class DerivedData(msgspec.Struct, frozen=True):
@@ -51,26 +53,26 @@ class DerivedData(msgspec.Struct, frozen=True):
 
 
 class SegmentData(DerivedData, Generic[Contents], frozen=True):
-    """A need with a part for each segment."""
+    """Derived data with a part for each segment, and in it a value for each passage."""
 
-    def needs(self) -> tuple["SegmentData[Any]", ...]:
-        """The columns that it is made from."""
+    def inputs(self) -> tuple["SegmentData[Any]", ...]:
+        """The other derived data that `compute` reads."""
         return ()
 
     def compute(self, snapshot: Snapshot, reader: SegmentReader, tools: Tools) -> dict[str, Array]:
-        """Its arrays for one segment."""
+        """The arrays of its part for one segment."""
         raise NotImplementedError
 
     def read(self, part: Part, passages: int, snapshot: Snapshot) -> Contents:
-        """Its arrays, checked."""
+        """The contents of a part that `compute` made, with shapes and ranges checked."""
         raise NotImplementedError
 
     def outdated(self, snapshot: Snapshot, reader: SegmentReader) -> bool:
-        """Whether changes to other segments call for working it out again."""
+        """Whether changes to other segments call for computing it again."""
         return False
 
     def of(self, snapshot: Snapshot, reader: SegmentReader) -> Contents:
-        """Its contents for one segment."""
+        """Its contents for one segment, from the stored part, or else computed and cached."""
         return reader.memo.get(self, self._open, snapshot, reader)
 
     def _open(self, snapshot: Snapshot, reader: SegmentReader) -> Contents:
@@ -87,11 +89,11 @@ class SegmentData(DerivedData, Generic[Contents], frozen=True):
         return contents
 
     def _computed(self, snapshot: Snapshot, reader: SegmentReader) -> Part:
-        return Part.of("column", self.compute(snapshot, reader, Tools()))
+        return Part.of(PART_KIND, self.compute(snapshot, reader, Tools()))
 
 
 def require_quick(cost: float) -> None:
-    """Refuse to keep a search waiting."""
+    """Raise `NotPreparedError` if so many vector comparisons would keep a search waiting."""
     if cost > QUICK_WHEN_SEARCHING:
         raise NotPreparedError
 

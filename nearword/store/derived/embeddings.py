@@ -1,4 +1,4 @@
-"""Texts as the average of their word vectors."""
+"""Document embeddings: each passage as the weighted average of its word vectors."""
 
 from typing import Literal, NamedTuple
 
@@ -19,26 +19,26 @@ _BLOCK_PASSAGES = 4096
 
 
 class PassageEmbeddings(NamedTuple):
-    """Each passage's average, as a direction and a length."""
+    """Each passage's embedding, as an int8 unit vector and a length."""
 
     directions: Int8Vectors
     lengths: Floats
 
 
 class DocumentEmbeddings(SegmentData[PassageEmbeddings], frozen=True, tag="averages"):
-    """Each passage's word vectors, weighted by `(1 + log count) * idf` or by count alone."""
+    """Each passage's average word vector, weighted by `(1 + log count) * idf` or by count alone."""
 
     average: Average = "idf"
 
     def compute(self, snapshot: Snapshot, reader: SegmentReader, tools: Tools) -> dict[str, Array]:
         model, segment = model_of(snapshot), reader.segment
-        term_passages = segment.term_reader(model.entries.find_table(segment.terms))
+        read_entries = segment.term_reader(model.entries.find_table(segment.terms))
         directions = Int8Vectors.zeros(segment.passages, model.dim)
         lengths = np.zeros(segment.passages, np.float32)
 
         def fill(passages: slice) -> None:
-            entries, halves = with_phrases(model, *term_passages(passages))
-            bags = count_rows(entries, halves[::2].copy(), model.size)
+            entries, field_starts = with_phrases(model, *read_entries(passages))
+            bags = count_rows(entries, field_starts[::2].copy(), model.size)
             vectors = bags.sums(self.weights(model, bags), model.vectors)
             directions.put(passages, vectors)
             lengths[passages] = np.linalg.norm(vectors, axis=1)
@@ -52,16 +52,16 @@ class DocumentEmbeddings(SegmentData[PassageEmbeddings], frozen=True, tag="avera
         return PassageEmbeddings(directions, part.array("lengths", np.float32, passages))
 
     def weights(self, model: Model, bags: Bags) -> Floats:
-        """Each entry's share of its passage's average."""
+        """Each entry's weight in its passage's average. Those of a passage add up to 1."""
         weights = bags.log_weights(model.idf) if self.average == "idf" else bags.counts
         sizes = np.diff(bags.starts)
         totals = np.add.reduceat(weights, bags.starts[:-1][sizes > 0], dtype=np.float32)
-        shares: Floats = (weights / totals.repeat(sizes[sizes > 0])).astype(np.float32, copy=False)
-        return shares
+        scaled: Floats = (weights / totals.repeat(sizes[sizes > 0])).astype(np.float32, copy=False)
+        return scaled
 
 
 def with_phrases(model: Model, entries: Ids, starts: Ints) -> tuple[Ids, Ints]:
-    """Passages of the model's entries, with its phrases joined."""
+    """Rows of the model's entry numbers, with each pair that makes a phrase joined into one."""
     pairs, joined = model.phrases
     if not len(pairs):
         return entries, starts
@@ -76,7 +76,7 @@ def with_phrases(model: Model, entries: Ids, starts: Ints) -> tuple[Ids, Ints]:
 
 
 def read_int8_vectors(part: Part, passages: int, dim: int) -> Int8Vectors:
-    """The vectors in a column's part."""
+    """The int8 vectors in a part of derived data, one for each passage."""
     shape = Int8Vectors.shape(passages, dim)
     return Int8Vectors(
         part.array("codes", np.int8, *shape), part.array("scales", np.float32, shape[0])

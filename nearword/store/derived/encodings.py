@@ -29,7 +29,7 @@ _SAME_COSINE = 0.999  # allows for rounding, which differs between devices
 
 
 class Encodings(SegmentData[Int8Vectors], frozen=True, tag="encodings"):
-    """Each passage's title and text, encoded."""
+    """Each passage's title and text as an int8 vector from the index's encoder."""
 
     def compute(self, snapshot: Snapshot, reader: SegmentReader, tools: Tools) -> dict[str, Array]:
         """Encoding is slow, so a text that an earlier part has is copied from there."""
@@ -55,10 +55,8 @@ class Encodings(SegmentData[Int8Vectors], frozen=True, tag="encodings"):
                     continue
                 order = np.argsort(known)
                 there = order[np.searchsorted(known, digests[passages], sorter=order)]
-                stored, at = (
-                    read_int8_vectors(part, len(known), dim),
-                    _probe(segment.lengths[passages]),
-                )
+                stored = read_int8_vectors(part, len(known), dim)
+                at = _probe(segment.lengths[passages])
                 if _made_by(encode, texts[passages[at]], stored.floats(there[at])):
                     vectors.codes[passages] = stored.codes[there]
                     vectors.scales[passages] = stored.scales[there]
@@ -66,9 +64,7 @@ class Encodings(SegmentData[Int8Vectors], frozen=True, tag="encodings"):
         todo = np.flatnonzero(missing)
         with progress.task("Encoding", len(todo)) as advance:
             for passages in (todo[block] for block in blocks(len(todo), _BATCH)):
-                vectors.put(
-                    passages, encoded(encode, [texts[passage] for passage in passages], vectors)
-                )
+                vectors.put(passages, encoded(encode, [texts[at] for at in passages], vectors))
                 advance(len(passages))
         return {**vectors._asdict(), "digests": digests}
 
@@ -81,16 +77,16 @@ def require_same_model(snapshot: Snapshot, encode: Encode | None) -> None:
 
     Every write checks this, so the first segment stands for all. The answer is kept with the model.
     """
-    column = Encodings()
-    reader = next((each for each in snapshot.segments if column.key in each.entry.columns), None)
+    key = Encodings().key
+    reader = next((each for each in snapshot.segments if key in each.entry.columns), None)
     if reader is None or not isinstance(encode, SentenceModel):
         return
-    segment, part, checked = reader.segment, reader.entry.columns[column.key], encode.loaded.checked
+    segment, part, checked = reader.segment, reader.entry.columns[key], encode.loaded.checked
     if part not in checked:
         passage = _probe(segment.lengths)
         document = segment.first_passages.searchsorted([passage], "right") - 1
         text = _texts(segment, document)[passage - segment.first_passages[document[0]]]
-        checked[part] = _made_by(encode, text, column.of(snapshot, reader).floats(passage))
+        checked[part] = _made_by(encode, text, Encodings().of(snapshot, reader).floats(passage))
     if not checked[part]:
         raise StoreError(
             f"the encoder {encode.name!r} is not the model that made the index's vectors. Put that "
@@ -136,7 +132,7 @@ def _texts(segment: Segment, documents: Array) -> list[str]:
 
 
 def _probe(lengths: Array) -> int:
-    """The place of a passage that is long enough to tell models apart, and quick to encode."""
+    """The index of a passage that is long enough to tell models apart, and quick to encode."""
     return int(np.abs(lengths.astype(np.int64) - _PROBE_TERMS).argmin())
 
 

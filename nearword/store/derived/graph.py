@@ -1,11 +1,11 @@
 """The k-NN graph of passages: exact in a small shard, by random projection trees in a large one."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from nearword.arrays import Array, Bools, Floats, Ids, Ints
+from nearword.arrays import Array, Bools, Floats, Ids, Ints, offsets_of
 from nearword.core.int8 import Int8Vectors
 from nearword.core.jit import kernel
 from nearword.core.threads import blas_threads, blocks, map_threads
@@ -14,49 +14,57 @@ from nearword.store.derived.embeddings import DocumentEmbeddings
 from nearword.store.parts import Part
 from nearword.store.snapshot import SegmentReader, Snapshot
 
-COUNT = 15
+COUNT = 15  # the graph's k
 EXACT_COMPARISONS = 3e8
 TREES = 6
 LEAF_PASSAGES = 2048
 _BLOCK = 256
-_DRIFT = (
-    0.5  # the share of a shard's passages that may come and go before neighbours are found anew
-)
+_DRIFT = 0.5  # the fraction of a shard that may come and go before neighbours are found anew
 
 
 class Graph(NamedTuple):
-    """Passages' neighbours, numbered as the shard's passages were when they were found."""
+    """A segment's out-edges. Targets number the passages of the segments in `then`, end to end."""
 
     targets: Ids
     similarities: Array  # cosines, in 255ths; 0 where there is no neighbour
-    then: Ints  # the serial, the passages and the live passages of each segment at that time
+    then: Ints  # each segment's serial, passages, and live passages when the edges were found
 
     def renumbering(self, snapshot: Snapshot) -> Array:
-        """For each passage then, its number now, or -1 if it is gone."""
+        """For each target number, the passage's number in this snapshot, or -1 if it is gone."""
         now = {reader.entry.serial: reader for reader in snapshot.segments}
         numbers = []
         for serial, passages, _ in self.then.tolist():
             if (reader := now.get(serial)) and reader.segment.passages == passages:
-                numbers.append(
-                    np.where(reader.live_passages, np.arange(passages) + reader.passages.start, -1)
-                )
+                own = np.arange(passages) + reader.passages.start
+                numbers.append(np.where(reader.live_passages, own, -1))
             else:
                 numbers.append(np.full(passages, -1))
         return np.concatenate(numbers).astype(np.int32)
 
+    def after_merge(self, old: Sequence[SegmentReader], new: Sequence[SegmentReader]) -> "Graph":
+        """The same edges, once the live passages of `old` are, in order, those of `new`."""
+        bases = offsets_of(self.then[:, 1])
+        numbers, free = np.arange(bases[-1], dtype=np.uint32), bases[-1]
+        for reader in old:
+            live = np.flatnonzero(reader.live_passages)
+            for base in bases[:-1][self.then[:, 0] == reader.entry.serial]:
+                numbers[base + live] = free + np.arange(len(live))
+            free += len(live)
+        # None of their passages was live under these serials, so the drift stays as it is.
+        added = [(reader.entry.serial, reader.segment.passages, 0) for reader in new]
+        return Graph(numbers[self.targets], self.similarities, np.vstack([self.then, added]))
+
 
 class NeighbourGraph(SegmentData[Graph], frozen=True, tag="neighbours"):
-    """Only the graph is stored. Searches apply it, so deleted passages lend no words to others."""
+    """Each passage's nearest neighbours in its shard, by the cosine of their embeddings."""
 
-    def needs(self) -> tuple[SegmentData[Any], ...]:
+    def inputs(self) -> tuple[SegmentData[Any], ...]:
         return (DocumentEmbeddings(),)
 
     def compute(self, snapshot: Snapshot, reader: SegmentReader, tools: Tools) -> dict[str, Array]:
         shard = snapshot.shard(reader.entry.shard)
-        stored = [
-            (DocumentEmbeddings().of(snapshot, each).directions, each.segment.passages)
-            for each in shard
-        ]
+        embeddings = DocumentEmbeddings()
+        stored = [(embeddings.of(snapshot, e).directions, e.segment.passages) for e in shard]
         vectors = Int8Vectors(
             Snapshot.join([each.codes[:passages] for each, passages in stored], np.int8),
             Snapshot.join([each.scales[:passages] for each, passages in stored], np.float32),
@@ -65,13 +73,9 @@ class NeighbourGraph(SegmentData[Graph], frozen=True, tag="neighbours"):
         first = sum(each.segment.passages for each in shard[: shard.index(reader)])
         wanted = slice(first, first + reader.segment.passages)
         targets, cosines = nearest(vectors, usable, wanted, tools.threads)
-        return {
-            "targets": targets,
-            "similarities": np.rint(255 * cosines.clip(0, 1)).astype(np.uint8),
-            "then": np.array(
-                [(e.entry.serial, e.segment.passages, e.live_passages.sum()) for e in shard]
-            ),
-        }
+        similarities = np.rint(255 * cosines.clip(0, 1)).astype(np.uint8)
+        then = [(e.entry.serial, e.segment.passages, e.live_passages.sum()) for e in shard]
+        return {"targets": targets, "similarities": similarities, "then": np.array(then)}
 
     def read(self, part: Part, passages: int, snapshot: Snapshot) -> Graph:
         then = part.array("then", np.int64, None, 3)
@@ -80,9 +84,8 @@ class NeighbourGraph(SegmentData[Graph], frozen=True, tag="neighbours"):
 
     def outdated(self, snapshot: Snapshot, reader: SegmentReader) -> bool:
         then = {serial: live for serial, _, live in self.of(snapshot, reader).then.tolist()}
-        now = {
-            e.entry.serial: int(e.live_passages.sum()) for e in snapshot.shard(reader.entry.shard)
-        }
+        shard = snapshot.shard(reader.entry.shard)
+        now = {each.entry.serial: int(each.live_passages.sum()) for each in shard}
         changed = sum(abs(then.get(serial, 0) - now.get(serial, 0)) for serial in then | now)
         return bool(changed > _DRIFT * sum(then.values()))
 
@@ -98,21 +101,20 @@ def nearest(
         return passages[slice(*np.searchsorted(passages, (wanted.start, wanted.stop)))]
 
     def compare(job: tuple[Ints, Ints]) -> None:
-        seekers, passages = job
+        queries, passages = job
         for block in blocks(len(passages), 2 * LEAF_PASSAGES):
             candidates = vectors.floats(passages[block])
-            for some in (seekers[part] for part in blocks(len(seekers), _BLOCK)):
+            for some in (queries[part] for part in blocks(len(queries), _BLOCK)):
                 products = vectors.floats(some) @ candidates.T
                 _keep_best(products, some, passages[block], wanted.start, targets, cosines)
 
     everything = np.flatnonzero(usable)
-    seekers = among(everything)
-    with blas_threads(
-        1
-    ):  # the jobs of one round write to different passages, so threads do not race
-        if len(seekers) * len(everything) <= EXACT_COMPARISONS:
-            parts = blocks(len(seekers), 4 * _BLOCK)
-            map_threads(compare, [(seekers[part], everything) for part in parts], threads)
+    queries = among(everything)
+    # The jobs of one round write to different rows, so threads do not race.
+    with blas_threads(1):
+        if len(queries) * len(everything) <= EXACT_COMPARISONS:
+            parts = blocks(len(queries), 4 * _BLOCK)
+            map_threads(compare, [(queries[part], everything) for part in parts], threads)
         else:
             forest = map_threads(
                 lambda seed: list(_leaves(vectors, everything, np.random.default_rng(seed))),
@@ -141,15 +143,15 @@ def _leaves(vectors: Int8Vectors, passages: Ints, random: np.random.Generator) -
 
 @kernel
 def _keep_best(
-    products: Floats, seekers: Ints, passages: Ints, first: int, targets: Ids, cosines: Floats
+    products: Floats, queries: Ints, passages: Ints, first: int, targets: Ids, cosines: Floats
 ) -> None:
-    """Insert better candidates into each seeker's sorted list, unless they are there already."""
+    """Insert better candidates into each query's sorted list, unless they are there already."""
     last = targets.shape[1] - 1
-    for i, seeker in enumerate(seekers):
-        own = seeker - first
+    for i, query in enumerate(queries):
+        own = query - first
         worst = cosines[own, last]
         for j in range(len(passages)):
-            if products[i, j] <= worst or passages[j] == seeker:
+            if products[i, j] <= worst or passages[j] == query:
                 continue
             known = False
             for at in range(last):

@@ -15,7 +15,7 @@ from nearword.store.model import Model
 from nearword.store.parts import Part
 from nearword.store.snapshot import SegmentReader, Snapshot
 
-_BLOCK = 128  # passages whose logits are held at once
+_BLOCK = 128  # vectors whose logits are held at once
 
 
 class Vocabulary(NamedTuple):
@@ -28,7 +28,7 @@ class Vocabulary(NamedTuple):
 class Softmax(DerivedData, frozen=True, tag="softmax"):
     """`P(w|x)` in proportion to `exp(v_w . x / temperature)`, and to `P(w|C)` with `prior`.
 
-    As a need, it stands for the normalisers of its own words.
+    As derived data, it is the normalisers of its own words, which depend on the model alone.
     """
 
     temperature: float
@@ -53,8 +53,8 @@ class Softmax(DerivedData, frozen=True, tag="softmax"):
         biases = np.pad(biases, (0, spare), constant_values=-1e30)
         logs = np.empty(count, np.float32)
 
-        def fill(passages: slice) -> None:
-            _log_sum_exp(vectors(passages) @ words.T, biases, logs[passages])
+        def fill(rows: slice) -> None:
+            _log_sum_exp(vectors(rows) @ words.T, biases, logs[rows])
 
         with blas_threads(1):
             map_threads(fill, blocks(count, _BLOCK), threads)
@@ -67,9 +67,7 @@ class Softmax(DerivedData, frozen=True, tag="softmax"):
     def compute_for_words(self, model: Model, threads: int | None) -> dict[str, Array]:
         """`log Z_u` for each word `u` of the vocabulary, as the arrays of a part."""
         size = model.training.softmax_size
-        logs = self.log_normalisers(
-            model, size, lambda passages: self.scaled(model.vectors[passages]), threads
-        )
+        logs = self.log_normalisers(model, size, lambda at: self.scaled(model.vectors[at]), threads)
         return {"logs": logs}
 
     def of_words(self, snapshot: Snapshot) -> Floats:
@@ -95,7 +93,7 @@ class Normalisers(SegmentData[Floats], frozen=True, tag="normalisers"):
     softmax: Softmax
     average: Average
 
-    def needs(self) -> tuple[SegmentData[Any], ...]:
+    def inputs(self) -> tuple[SegmentData[Any], ...]:
         return (DocumentEmbeddings(self.average),)
 
     def cost(self, snapshot: Snapshot, passages: int) -> float:
@@ -119,17 +117,16 @@ class Normalisers(SegmentData[Floats], frozen=True, tag="normalisers"):
 @kernel
 def _log_sum_exp(logits: Floats, biases: Floats, logs: Floats) -> None:
     size = logits.shape[1]
-    peaks = np.empty(WIDTH, np.float32)
-    for passage in range(len(logits)):
-        peaks[:] = -np.inf
+    maxima = np.empty(WIDTH, np.float32)
+    for row in range(len(logits)):
+        maxima[:] = -np.inf
         for first in range(0, size, WIDTH):
-            for lane in range(WIDTH):
-                at = np.uint64(first + lane)
-                logit = logits[passage, at] + biases[at]
-                peaks[lane] = logit if logit > peaks[lane] else peaks[lane]
-        peak, sums = peaks.max(), splat(np.float32(0))
+            for n in range(WIDTH):
+                at = np.uint64(first + n)
+                logit = logits[row, at] + biases[at]
+                maxima[n] = logit if logit > maxima[n] else maxima[n]
+        largest, sums = maxima.max(), splat(np.float32(0))
         for first in range(0, size, WIDTH):
-            sums = sums + exp(
-                load(logits, passage * size + first) + load(biases, first) - splat(peak)
-            )
-        logs[passage] = peak + np.log(total(sums))
+            biased = load(logits, row * size + first) + load(biases, first)
+            sums = sums + exp(biased - splat(largest))
+        logs[row] = largest + np.log(total(sums))

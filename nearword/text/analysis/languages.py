@@ -23,10 +23,10 @@ _UNSTEMMED = {
 }  # fmt: skip
 NAMES = STEMMERS | _UNSTEMMED
 _BY_SCRIPT = {"ARABIC": "ar", "ARMENIAN": "hy", "DEVANAGARI": "hi", "GREEK": "el", "TAMIL": "ta"}
-_LEAST_STOP_SHARE = 0.08  # prose has twice this or more; a neighbouring language has less
-_LEAST_SCRIPT_SHARE = 0.1
-# The stop words that show a further language in one script: their share, and how many differ.
-_FURTHER_SHARE, _FURTHER_DISTINCT = 0.04, 15
+_LEAST_STOP_FRACTION = 0.08  # prose has twice this or more; a neighbouring language has less
+_LEAST_SCRIPT_FRACTION = 0.1
+# The stop words that show a further language in one script: their fraction, and how many differ.
+_FURTHER_FRACTION, _FURTHER_DISTINCT = 0.04, 15
 
 
 def parse_languages(text: str) -> tuple[str, ...]:
@@ -56,7 +56,7 @@ def guess_language(counts: Mapping[str, int]) -> str:
             scripts[script][word] = count
     total, found = sum(words.total() for words in scripts.values()), list[str]()
     for script, words in sorted(scripts.items(), key=lambda each: -each[1].total()):
-        if words.total() >= _LEAST_SCRIPT_SHARE * total:
+        if words.total() >= _LEAST_SCRIPT_FRACTION * total:
             found += [_BY_SCRIPT[script]] if script in _BY_SCRIPT else _by_stop_words(words)
     # Names, keywords and code have few stop words.
     plain = sum(count for word, count in scripts["LATIN"].items() if word.isascii())
@@ -65,12 +65,12 @@ def guess_language(counts: Mapping[str, int]) -> str:
 
 def _by_stop_words(words: Counter[str]) -> Iterator[str]:
     """The language that has most stop words here, and then any that has enough of the rest."""
-    share, distinct, claimed = _LEAST_STOP_SHARE, 3, frozenset[str]()
+    fraction, distinct, claimed = _LEAST_STOP_FRACTION, 3, frozenset[str]()
     while True:
         stops = {code: sum(map(words.__getitem__, stop_words(code) - claimed)) for code in STEMMERS}
         best = max(stops, key=lambda code: (stops[code], code == "en"))
         own = (stop_words(best) - claimed) & words.keys()
-        if len(own) < distinct or stops[best] < share * words.total():
+        if len(own) < distinct or stops[best] < fraction * words.total():
             return
         yield best
-        share, distinct, claimed = _FURTHER_SHARE, _FURTHER_DISTINCT, claimed | own
+        fraction, distinct, claimed = _FURTHER_FRACTION, _FURTHER_DISTINCT, claimed | own

@@ -24,14 +24,14 @@ def _key(pairs: Ids, at: int) -> Any:
 
 
 @inlined
-def _place(pairs: Ids, key: Any) -> int:
+def _find_pair(pairs: Ids, key: Any) -> int:
     """A pair's number, or -1, by a binary search that has no branch to mispredict."""
-    place, size = 0, len(pairs) // 2
+    low, size = 0, len(pairs) // 2
     while size > 1:
         half = size // 2
-        place += half * (_key(pairs, 2 * (place + half)) <= key)
+        low += half * (_key(pairs, 2 * (low + half)) <= key)
         size -= half
-    return place if size and _key(pairs, 2 * place) == key else -1
+    return low if size and _key(pairs, 2 * low) == key else -1
 
 
 @kernel
@@ -40,7 +40,7 @@ def _join(tokens: Ids, starts: Ints, pairs: Ids, first: int, out: Ids, out_start
     for row in range(len(starts) - 1):
         at, end = starts[row], starts[row + 1]
         while at < end:
-            phrase = _place(pairs, _key(tokens, at)) if at + 1 < end else -1
+            phrase = _find_pair(pairs, _key(tokens, at)) if at + 1 < end else -1
             out[size] = tokens[at] if phrase < 0 else first + phrase
             at += 1 if phrase < 0 else 2
             size += 1

@@ -13,7 +13,7 @@ from nearword.core.jit import kernel
 class TokenStream:
     """Rows of tokens. Row `r` is `tokens[starts[r]:starts[r + 1]]`."""
 
-    tokens: Ids  # places in `vocabulary`
+    tokens: Ids  # indices into `vocabulary`
     starts: Ints
     vocabulary: list[str]
 
@@ -52,14 +52,12 @@ def renumber(
 ) -> tuple[Ids, Ints]:
     """Rows with token `t` as `numbers[t]`, or left out where that is negative.
 
-    With `tables`, row `r` goes by `numbers[tables[r]]`, or is emptied if that place is negative.
+    With `tables`, row `r` goes by `numbers[tables[r]]`, or is emptied if `tables[r]` is negative.
     """
     rows = len(starts) - 1
     tables = np.zeros(rows, np.int8) if tables is None else tables.astype(np.int8)
-    kept, kept_starts = (
-        np.empty(starts[-1] - starts[0] + 1, np.uint32),
-        np.zeros(rows + 1, np.int64),
-    )
+    kept = np.empty(starts[-1] - starts[0] + 1, np.uint32)
+    kept_starts = np.zeros(rows + 1, np.int64)
     lookup = np.atleast_2d(numbers).astype(np.int32, copy=False)
     _renumber(read_only(tokens), read_only(starts), read_only(lookup), tables, kept, kept_starts)
     kept.resize(kept_starts[-1], refcheck=False)

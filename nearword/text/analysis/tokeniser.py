@@ -1,7 +1,7 @@
 """`split_words` at the speed of a byte scan.
 
-A kernel cuts text into runs at the commonest spaces and punctuation, and numbers the distinct ones.
-An ASCII run is a word already; each other run goes through `split_words` once.
+A kernel splits text into pre-tokens at the commonest spaces and punctuation, and interns them.
+An ASCII pre-token is a word already; each distinct other one goes through `split_words` once.
 """
 
 from collections.abc import Iterable, Sequence
@@ -19,25 +19,25 @@ from nearword.text.analysis.words import split_words
 BATCH_CHARACTERS = 2**20
 
 
-class Cut(NamedTuple):
-    """Some rows, as runs."""
+class ScannedBatch(NamedTuple):
+    """A batch of texts as pre-tokens."""
 
-    runs: Ids
-    ends: Ints
-    table: StringTable  # of all runs so far
+    pre_tokens: Ids  # their numbers in `table`
+    ends: Ints  # of each text in `pre_tokens`
+    table: StringTable  # the distinct pre-tokens of all batches so far
 
 
 class Tokeniser:
     """Collects texts, a batch at a time, into one stream of words.
 
-    Each step of `add` takes the batches in order, and may do so on a thread of its own.
+    `add` is a pipeline of three stages. Each takes the batches in order, on any one thread.
     """
 
     def __init__(self) -> None:
-        self._runs, self._words = Interner(), Interner()
-        # Run `r` is the words `spellings[firsts[r]:firsts[r + 1]]`. `only` has it if there is one.
-        self._spellings, self._firsts = Growing(np.uint32), Growing(np.int64, [0])
-        self._only = Growing(np.int32)
+        self._pre_tokens, self._words = Interner(), Interner()
+        # Pre-token `p` splits into the words `splits[offsets[p]:offsets[p + 1]]`.
+        self._splits, self._offsets = Growing(np.uint32), Growing(np.int64, [0])
+        self._only = Growing(np.int32)  # a pre-token's word if it has just one, or else -1
         self.tokens, self.starts = Growing(np.uint32), Growing(np.int64, [0])
 
     @property
@@ -47,34 +47,34 @@ class Tokeniser:
 
     def add(self, texts: Sequence[bytes]) -> None:
         """Append one row for each UTF-8 text."""
-        cut = self.cut(texts)
-        self.learn(cut)
-        self.spell(cut)
+        batch = self.scan(texts)
+        self.split_new(batch)
+        self.append(batch)
 
-    def cut(self, texts: Sequence[bytes]) -> Cut:
-        """The first step of `add`."""
+    def scan(self, texts: Sequence[bytes]) -> ScannedBatch:
+        """Stage 1: split UTF-8 texts into pre-tokens, and number those."""
         text = np.frombuffer(bytearray(b" ").join([*texts, bytes(PADDING)]), np.uint8)
-        edges, ends = _fold_and_cut(text, np.fromiter(map(len, texts), np.int64, len(texts)))
-        return Cut(self._runs.add(text, edges), ends, self._runs.table())
+        edges, ends = _fold_and_scan(text, np.fromiter(map(len, texts), np.int64, len(texts)))
+        return ScannedBatch(self._pre_tokens.add(text, edges), ends, self._pre_tokens.table())
 
-    def learn(self, cut: Cut) -> None:
-        """The second step, and the only one that holds the GIL: find the words of new runs."""
-        runs = cut.table.strings(self._only.size)
-        sizes, spelled, done = np.ones(len(runs), np.int64), [], 0
-        for at in [at for at, run in enumerate(runs) if not run.isascii()]:
-            pieces = split_words(runs[at])
-            spelled += runs[done:at] + pieces
+    def split_new(self, batch: ScannedBatch) -> None:
+        """Stage 2, the only one that holds the GIL: split the unseen pre-tokens into words."""
+        new = batch.table.strings(self._only.size)
+        sizes, split, done = np.ones(len(new), np.int64), [], 0
+        for at in [at for at, pre_token in enumerate(new) if not pre_token.isascii()]:
+            pieces = split_words(new[at])
+            split += new[done:at] + pieces
             sizes[at], done = len(pieces), at + 1
-        words, firsts = self._words.add_strings(spelled + runs[done:]), offsets_of(sizes)
-        self._only.extend(np.where(sizes == 1, np.append(words, 0)[firsts[:-1]], -1))
-        self._firsts.extend(self._spellings.size + firsts[1:])
-        self._spellings.extend(words)
+        words, offsets = self._words.add_strings(split + new[done:]), offsets_of(sizes)
+        self._only.extend(np.where(sizes == 1, np.append(words, 0)[offsets[:-1]], -1))
+        self._offsets.extend(self._splits.size + offsets[1:])
+        self._splits.extend(words)
 
-    def spell(self, cut: Cut) -> None:
-        """The last step."""
-        spellings = self._only.array, self._firsts.array, self._spellings.array
-        tokens = _spell(cut.runs, cut.ends, *spellings)
-        self.starts.extend(self.tokens.size + cut.ends)
+    def append(self, batch: ScannedBatch) -> None:
+        """Stage 3: append the words of the batch's pre-tokens to the stream."""
+        splits = self._only.array, self._offsets.array, self._splits.array
+        tokens = _expand(batch.pre_tokens, batch.ends, *splits)
+        self.starts.extend(self.tokens.size + batch.ends)
         self.tokens.extend(tokens)
 
 
@@ -93,8 +93,8 @@ def tokenise(texts: Iterable[str]) -> TokenStream:
 
 
 @kernel
-def _fold_and_cut(text: Bytes, sizes: Ints) -> tuple[Ids, Ints]:
-    """Lower-case ASCII in place. Returns the runs' starts and ends, and where each row's stop."""
+def _fold_and_scan(text: Bytes, sizes: Ints) -> tuple[Ids, Ints]:
+    """Lower-case ASCII in place. Returns the pre-tokens' spans, and each text's end among them."""
     for at in range(len(text)):
         byte = text[at]
         lower = np.uint8(byte | 32)
@@ -113,29 +113,29 @@ def _fold_and_cut(text: Bytes, sizes: Ints) -> tuple[Ids, Ints]:
             edges[np.uint64(count)] = at
             count += 1
         gap_before = gaps >> STRIDE - 1 & 1
-    runs = end = 0
+    found = end = 0
     for row, size in enumerate(sizes):
         end += size + 1
-        while runs < count // 2 and edges[2 * runs] < end:
-            runs += 1
-        ends[row] = runs
-    return edges[: 2 * runs], ends
+        while found < count // 2 and edges[2 * found] < end:
+            found += 1
+        ends[row] = found
+    return edges[: 2 * found], ends
 
 
 @kernel
-def _spell(runs: Ids, ends: Ints, only: Array, firsts: Ints, words: Ids) -> Ids:
-    """Each run's words. The rows' ends are moved to match."""
-    room = 0
-    for run in runs:
-        room += 1 if only[run] >= 0 else firsts[run + 1] - firsts[run]
-    tokens, size, begin = np.empty(room, np.uint32), np.uint64(0), 0
+def _expand(pre_tokens: Ids, ends: Ints, only: Array, offsets: Ints, words: Ids) -> Ids:
+    """Replace each pre-token with its words. The texts' `ends` are moved to match."""
+    capacity = 0
+    for pre_token in pre_tokens:
+        capacity += 1 if only[pre_token] >= 0 else offsets[pre_token + 1] - offsets[pre_token]
+    tokens, size, begin = np.empty(capacity, np.uint32), np.uint64(0), 0
     for row, end in enumerate(ends):
-        for run in runs[begin:end]:
-            if only[run] >= 0:
-                tokens[size] = only[run]
+        for pre_token in pre_tokens[begin:end]:
+            if only[pre_token] >= 0:
+                tokens[size] = only[pre_token]
                 size += np.uint64(1)
                 continue
-            for at in range(firsts[run], firsts[run + 1]):
+            for at in range(offsets[pre_token], offsets[pre_token + 1]):
                 tokens[size] = words[at]
                 size += np.uint64(1)
         begin, ends[row] = end, size

@@ -52,7 +52,7 @@ def fold(text: str) -> str:
 
 
 def stream_safe(text: str) -> str:
-    """A text with its runs of marks cut to the bound of UAX #15, as sorting them is quadratic."""
+    """A text with combining marks cut to the bound of UAX #15, as sorting them is quadratic."""
     if len(text) <= limits.COMBINING_MARKS:
         return text
     safe: str = _patterns().excess_marks.sub(r"\1", text)
@@ -60,7 +60,7 @@ def stream_safe(text: str) -> str:
 
 
 class Known(dict[Any, tuple[str, ...]]):
-    """The words or terms of the short pieces of text that were seen lately."""
+    """A bounded cache of what `analyse` gives for short pieces of text: their words or terms."""
 
     def __init__(self, analyse: Callable[[Any], Iterable[str]]) -> None:
         self._analyse = analyse
@@ -74,43 +74,43 @@ class Known(dict[Any, tuple[str, ...]]):
         return terms
 
 
-_run_words = Known(lambda run: split_words(run.decode()))
+_pre_token_words = Known(lambda pre_token: split_words(pre_token.decode()))
 _folded_clusters = Known(fold)
 
 
 def pre_tokenise(text: str) -> list[bytes]:
-    """The stretches between ASCII spaces and punctuation, as UTF-8. Each has whole words."""
+    """Pre-tokens: the text between ASCII spaces and punctuation, as UTF-8. Words stay whole."""
     return _ascii_folded(text).split()
 
 
 class PreTokens:
-    """A text as its `pre_tokenise`. An ASCII run is a word already, so few need splitting."""
+    """A text's pre-tokens, for locating words. An ASCII one is a word, so few need splitting."""
 
     def __init__(self, text: str) -> None:
         self._folded = f" {_ascii_folded(text).decode()} "
-        self._runs = list(filter(None, self._folded.split(" ")))
-        others = filterfalse(str.isascii, self._runs)
-        self._others = {run: _run_words[run.encode()] for run in others}
-        self.words = [*filter(str.isascii, self._runs), *chain(*self._others.values())]  # unordered
+        self._all = list(filter(None, self._folded.split(" ")))
+        others = filterfalse(str.isascii, self._all)
+        self._others = {each: _pre_token_words[each.encode()] for each in others}
+        self.words = [*filter(str.isascii, self._all), *chain(*self._others.values())]  # unordered
 
     def locate(self, words: Set[str]) -> Iterator[tuple[str, int, int]]:
         """Each of these words wherever the text has it, in order, with its start and end."""
         wanted, end = {*words}, 0
-        wanted.update(run for run, own in self._others.items() if not words.isdisjoint(own))
-        for run in filter(wanted.__contains__, self._runs):
-            start = self._folded.index(f" {run} ", end)
-            end = start + len(run)
-            if run.isascii():
-                yield run, start, end
+        wanted.update(each for each, own in self._others.items() if not words.isdisjoint(own))
+        for pre_token in filter(wanted.__contains__, self._all):
+            start = self._folded.index(f" {pre_token} ", end)
+            end = start + len(pre_token)
+            if pre_token.isascii():
+                yield pre_token, start, end
             else:
-                for word, first, last in _located_words(run, words):
+                for word, first, last in _located_words(pre_token, words):
                     yield word, start + first, start + last
 
 
-def _located_words(run: str, wanted: Set[str]) -> Iterator[tuple[str, int, int]]:
+def _located_words(pre_token: str, wanted: Set[str]) -> Iterator[tuple[str, int, int]]:
     """Those of `split_words` that are wanted, each with its start and end as it is written."""
-    patterns, folded = _patterns(), fold(run)
-    starts, ends = _alignment(run, folded)
+    patterns, folded = _patterns(), fold(pre_token)
+    starts, ends = _alignment(pre_token, folded)
     for word in patterns.word.finditer(folded):
         previous, end = "", word.start()
         for current in (word[0],) if word[1] else patterns.character.findall(word[0]):
@@ -131,9 +131,7 @@ def _alignment(text: str, folded: str) -> tuple[Sequence[int], Sequence[int]]:
     start = 0
     for end in accumulate(map(len, _patterns().cluster.findall(text))):
         piece = _folded_clusters[text[start:end]]
-        if folded.startswith(
-            "".join(piece), len(starts)
-        ):  # or it composes with the next, as jamo do
+        if folded.startswith("".join(piece), len(starts)):  # or it joins the next, as jamo do
             starts += [start] * len(piece)
             ends += [end] * len(piece)
             start = end
