@@ -1,7 +1,9 @@
 """A real scheduler and two worker processes, on loopback."""
 
 import asyncio
+import gc
 import os
+import random
 import shutil
 import signal
 import socket
@@ -9,13 +11,17 @@ import subprocess
 import sys
 import threading
 import time
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from pathlib import Path
 
 import distributed
 import psutil
 import pytest
 
 from nearword import Index, InputError, NearwordError, cluster
+from nearword.cluster import workers as scheduling
 from tests.samples import topical, write_lines
 
 RANKERS = ["tfidf", "bm25", "ql", "cosine", "softmax", "translation", "kl", "default",
@@ -52,6 +58,32 @@ def path(client, tmp_path_factory):
     ) as index:
         index.update(topical(7, seed=5), ["d50"])
     return folder / "index"
+
+
+@pytest.fixture
+def executor(client):
+    client.wait_for_workers(2)
+    with closing(cluster.Cluster(client.scheduler.address)) as executor:
+        yield executor
+
+
+def snapshot_of(path):
+    return Index.open(path)._searcher().snapshot
+
+
+def until(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
+def mapped_segments(client, folder):
+    """The names of the index's segments that each worker has open."""
+    client.run(gc.collect)
+    maps = (psutil.Process(pid).memory_maps() for pid in client.run(os.getpid).values())
+    files = ({Path(each.path) for each in own} for own in maps)
+    return [{file.name for file in own if file.match(f"{folder}/segment-*")} for own in files]
 
 
 def assert_same(remote, local):
@@ -105,7 +137,7 @@ def test_a_cluster_follows_the_commits_of_other_processes(client, path, tmp_path
 
 
 def test_shards_share_the_documents(path):
-    snapshot = Index.open(path)._searcher().snapshot
+    snapshot = snapshot_of(path)
     assert [60 < snapshot.only(shard).documents < 75 for shard in range(3)] == [True] * 3
 
 
@@ -134,18 +166,120 @@ def test_a_build_outlives_a_killed_worker(client, tmp_path):
     assert_same(built.search("rocket tax", 3000), local.search("rocket tax", 3000))
 
 
-def test_a_search_outlives_a_killed_worker(client, path):
-    expected = Index.open(path).search("rocket tax", 200)
-    with Index.open(path, cluster=client.scheduler.address) as remote:
-        killer, killed = kill_a_busy_worker(client)
-        while killer.is_alive():
-            assert_same(remote.search("rocket tax", 200), expected)
-        assert_same(remote.search("rocket tax", 200), expected)
-    assert killed
+def test_searches_in_many_threads_outlive_a_killed_worker(client, path):
+    queries = ["rocket tax", "fuel", "rocket fuel", "tax"] * 25
+    client.wait_for_workers(2)
+    victim = min(client.run(os.getpid).values())
+    with (
+        Index.open(path, cluster=client.scheduler.address) as remote,
+        ThreadPoolExecutor(8) as pool,
+    ):
+        remote.search("rocket")
+        found = pool.map(lambda query: remote.search(query, 200), queries)
+        os.kill(victim, signal.SIGKILL)
+        local = Index.open(path)
+        for query, hits in zip(queries, found, strict=True):
+            assert_same(hits, local.search(query, 200))
+
+
+def test_a_shard_stays_on_its_worker_and_a_new_worker_takes_its_share(client, executor, path):
+    def pids(*shards):
+        return executor.search(lambda *_: os.getpid(), snapshot_of(path), shards)
+
+    kept, lost = pids(0, 1)
+    assert kept != lost
+    assert pids(1) == [lost]
+    os.kill(lost, signal.SIGKILL)
+    until(lambda: len(set(pids(0, 1)) - {lost}) == 2)
+    assert pids(0) == [kept]
+
+
+def test_placement_is_even_and_moves_only_the_shards_that_it_must():
+    chance, shards, before = random.Random(1), set(range(12)), {}
+    for _ in range(200):
+        workers = chance.sample("abcdefg", chance.randint(1, 7))
+        after, share = scheduling.place(shards, workers, before), -(-12 // len(workers))
+        assert after.keys() == shards and set(after.values()) <= set(workers)
+        assert max(Counter(after.values()).values()) == share
+        had = Counter(before.values())
+        stayed = after.items() & before.items()
+        assert len(stayed) == sum(min(had[worker], share) for worker in workers)
+        before = after
+
+
+def test_a_worker_opens_only_its_own_shards_and_lets_go_on_close(client, path, tmp_path):
+    copy = shutil.copytree(path, tmp_path / "index")
+    entries = snapshot_of(copy).manifest.segments
+    expected = [{entry.part for entry in entries if entry.shard % 2 == odd} for odd in (0, 1)]
+    client.wait_for_workers(2)
+    with Index.open(copy, cluster=client.scheduler.address) as remote:
+        assert remote.search("rocket")[0].explanation
+        assert remote.view("year>2010").search("rocket")
+        assert mapped_segments(client, copy) in (expected, expected[::-1])
+    until(lambda: not any(mapped_segments(client, copy)))
+    assert not any(client.run(lambda dask_worker: len(dask_worker.state.actors)).values())
+
+
+def test_a_worker_keeps_what_it_worked_out_for_each_commit_in_use(executor, path, tmp_path):
+    def worked_out(snapshot, shard):
+        return snapshot.only(shard).memo.get("test", os.urandom, 8)
+
+    changed = Index.open(shutil.copytree(path, tmp_path / "index"))
+    snapshots = [snapshot_of(path), changed._searcher().snapshot]
+    changed.delete(["d0", "d1", "d2"])
+    snapshots.append(changed._searcher().snapshot)
+    first, again = ([executor.search(worked_out, one, [0])[0] for one in snapshots] for _ in "12")
+    assert first == again
+    assert len(set(first)) == 3
+
+
+def test_a_search_does_not_wait_for_a_build(client, executor, path, tmp_path):
+    def job(number):
+        (tmp_path / f"started-{number}").touch()
+        until((tmp_path / "searched").exists)
+        return number
+
+    with ThreadPoolExecutor(1) as pool:
+        built = pool.submit(executor.build, job, [(number,) for number in range(5)])
+        until(lambda: len(list(tmp_path.iterdir())) >= 2)
+        with Index.open(path, cluster=client.scheduler.address) as remote:
+            assert_same(remote.search("rocket"), Index.open(path).search("rocket"))
+        assert len(list(tmp_path.iterdir())) == 2  # a worker's one thread builds one at a time
+        (tmp_path / "searched").touch()
+        assert built.result() == list(range(5))
+
+
+@pytest.mark.parametrize("kind", [InputError, KeyError])
+def test_an_error_on_one_shard_reaches_the_caller_as_itself(executor, path, kind):
+    def job(_, shard):
+        if shard == 1:
+            raise kind("of shard 1")
+
+    with pytest.raises(kind, match="of shard 1"):
+        executor.search(job, snapshot_of(path), [0, 1, 2])
+
+
+def test_a_search_that_crashes_its_workers_is_an_error(executor, path, monkeypatch):
+    monkeypatch.setattr(scheduling, "ATTEMPTS", 2)
+    with pytest.raises(cluster.ClusterError, match="the worker at"):
+        executor.search(lambda *_: os._exit(1), snapshot_of(path), [0])
+
+
+def test_closing_ends_the_wait_of_other_threads(executor, path, tmp_path):
+    def job(*_):
+        (tmp_path / "started").touch()
+        until((tmp_path / "ended").exists)
+
+    with ThreadPoolExecutor(1) as pool:
+        search = pool.submit(executor.search, job, snapshot_of(path), [0])
+        until((tmp_path / "started").exists)
+        executor.close()
+        assert isinstance(search.exception(30), cluster.ClusterError)
+    (tmp_path / "ended").touch()
 
 
 def test_no_workers_is_an_error_not_a_wait(path, monkeypatch):
-    monkeypatch.setattr(cluster, "WAIT_SECONDS", 0.2)
+    monkeypatch.setattr(scheduling, "WAIT_SECONDS", 0.2)
     with (
         start(0) as idle,
         Index.open(path, cluster=idle.scheduler_address) as remote,
@@ -162,16 +296,15 @@ def test_a_search_outlives_the_only_worker(path):
     ):
         (nanny,) = local.workers.values()
         os.kill(pid := nanny.pid, signal.SIGSTOP)  # so that it dies with the job in hand
-        search, deadline = pool.submit(remote.search, "rocket"), time.monotonic() + 60
-        while not local.scheduler.tasks and time.monotonic() < deadline:
-            time.sleep(0.01)
+        search = pool.submit(remote.search, "rocket")
+        until(lambda: local.scheduler.tasks)
         os.kill(pid, signal.SIGKILL)
         assert_same(search.result(timeout=60), Index.open(path).search("rocket"))
 
 
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGTERM])
-def test_the_client_reconnects_to_a_scheduler_that_starts_again(monkeypatch, stop):
-    monkeypatch.setattr(cluster, "RECONNECT_SECONDS", 1)
+def test_the_client_reconnects_to_a_scheduler_that_starts_again(path, monkeypatch, stop):
+    monkeypatch.setattr(cluster.client, "RECONNECT_SECONDS", 1)
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     command = f"-m dask scheduler --host 127.0.0.1 --port {port} --dashboard-address 127.0.0.1:0"
@@ -182,12 +315,13 @@ def test_the_client_reconnects_to_a_scheduler_that_starts_again(monkeypatch, sto
                 executor.check()
         finally:
             scheduler.send_signal(stop)
-    for attempt in (executor.check, lambda: executor(pow, [(2, 3)])):
+    for attempt in (executor.check, lambda: executor.build(pow, [(2, 3)])):
         with pytest.raises(cluster.ClusterError, match="scheduler"):
             attempt()
     with start(1, scheduler_port=port, processes=False, protocol="tcp://"):
         executor.check()
-        assert executor(pow, [(2, 3), (3, 2)]) == [8, 9]
+        assert executor.build(pow, [(2, 3), (3, 2)]) == [8, 9]
+        assert executor.search(lambda _, shard: shard, snapshot_of(path), [0, 2]) == [0, 2]
         executor.close()
 
 
