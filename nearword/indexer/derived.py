@@ -14,8 +14,8 @@ from nearword.store.manifest import SegmentEntry
 from nearword.store.snapshot import SegmentReader, Snapshot
 from nearword.store.staleness import outgrown
 
-# The most passages whose edges are written again for each one that a merge writes. A smaller merge
-# has less than this fraction of the shard, and so of the edges' targets.
+# The most passages whose edges are written again for each one that a merge writes, so that the cost
+# follows the merge. A smaller merge drops the edges into it, which are about 1 in 32 or fewer.
 _MOST_REDIRECTED = 32
 
 
@@ -53,7 +53,7 @@ def with_derived(
 def with_edges_redirected(
     state: Snapshot, old: Sequence[SegmentReader], new: Sequence[SegmentReader]
 ) -> Snapshot:
-    """The snapshot after a merge of `old` into `new`, with edges into the one led to the other."""
+    """The snapshot after `old` was merged into `new`, with other segments' edges redirected."""
     data, moved = NeighbourGraph(), sum(reader.segment.passages for reader in new)
     if not new or moved != sum(reader.live_passages.sum() for reader in old):
         return state

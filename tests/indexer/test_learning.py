@@ -5,11 +5,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nearword import Index, InputError, UsageError, WordVectors
+from nearword import Index, InputError, UsageError, WordVectors, limits
 from nearword.core.int8 import Int8Vectors
 from nearword.indexer.model.cloze import cloze_loss
 from nearword.indexer.passages import PASSAGE_CHARACTERS, passage_spans
 from nearword.store.derived import graph
+from nearword.store.folder import Folder
+from nearword.store.snapshot import Snapshot
 from tests.samples import TOPICS, topical
 
 
@@ -53,6 +55,47 @@ def test_neighbours_against_exact_search(monkeypatch, budget, least_recall):
     exact = np.argsort(-cosines[1000:], axis=1)[:, : graph.COUNT]
     shared = [len(set(targets[row]) & set(exact[row])) for row in rows]
     assert np.mean(shared) / graph.COUNT >= least_recall
+
+
+def edges(path):
+    """The similarity of each edge between live documents, by their ids."""
+    snapshot, found = Snapshot.latest(Folder(path)), {}
+    for reader in snapshot.segments:
+        own = graph.NeighbourGraph().of(snapshot, reader)
+        targets = own.renumbering(snapshot)[own.targets]
+        usable = (targets >= 0) & (own.similarities > 0) & reader.live_passages[:, None]
+        for at in map(tuple, np.argwhere(usable)):
+            found[reader.segment.id_strings[at[0]], snapshot.ids[targets[at]]] = own.similarities[
+                at
+            ]
+    return found
+
+
+def test_a_merge_keeps_the_edges_into_what_it_moves(tmp_path):
+    records = topical(440)
+    index = Index.build(records[:360], tmp_path, dim=16)
+    index.add(records[360:])
+    index.retrain()  # so that each segment has edges into the other
+    before = edges(tmp_path)
+    for first in (360, 386):  # each time, the small segment has lost enough to be written again
+        index.delete([f"d{number}" for number in range(first, first + 26)])
+        large = {f"d{number}" for number in range(360)}
+        expected = {(a, b): s for (a, b), s in before.items() if a in large and b in index}
+        assert any(b not in large for _, b in expected)
+        assert {pair: s for pair, s in edges(tmp_path).items() if pair[0] in large} == expected
+    index.check()
+
+
+def test_a_new_language_gives_the_terms_of_a_fresh_build(tmp_path):
+    texts = ["Дети бегали по улицам, и собак не было на них."] * 50
+    texts.append("я" * (limits.QUERY_CHARACTERS + 10))
+    index = Index.build(["the plain words"], tmp_path / "grown", model="none")
+    index.update(texts, ["0"])
+    index.retrain()
+    Index.build(texts, tmp_path / "fresh", model="none")
+    grown, fresh = (Snapshot.latest(Folder(tmp_path / name)) for name in ("grown", "fresh"))
+    assert grown.analyzer.languages == ("ru",)
+    assert grown.segments[0].segment.terms.strings() == fresh.segments[0].segment.terms.strings()
 
 
 def test_pretrained_vectors_bring_what_the_documents_cannot_teach(tmp_path, caplog):

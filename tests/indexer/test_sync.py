@@ -127,6 +127,15 @@ def test_a_pipe_only_adds(tmp_path):
     assert (counts(index.sync()), len(index)) == ((0, 0, 0, 0), 3)
 
 
+@posix
+def test_a_pipe_is_not_used_up_in_guessing_the_language_of_shards():
+    pipe, end = os.pipe()
+    os.write(end, b"words")
+    os.close(end)
+    with open(pipe), pytest.raises(UsageError, match="is a pipe"):  # noqa: PTH123
+        Index.build(f"/dev/fd/{pipe}", model="none", shards=2)
+
+
 def test_many_renamed_files_are_no_loss(index, notes):
     (notes / "old").mkdir()
     for file in list(notes.glob("*.txt")):

@@ -78,6 +78,26 @@ def test_with_no_backup_the_segments_are_salvaged(tmp_path, manifest, caplog):
     assert "deleted may be back" in caplog.text
 
 
+def test_recovery_leaves_a_newer_format_alone(path):
+    manifest = path / "nearword.json"
+    manifest.write_text(newer := manifest.read_text().replace('"format":1', '"format":2'))
+    with pytest.raises(StoreError, match="Upgrade nearword"):
+        Index.recover(path)
+    assert manifest.read_text() == newer
+
+
+@posix
+@pytest.mark.parametrize("lost", [["nearword.json"], ["nearword.json", "nearword.backup"]])
+def test_recovery_never_widens_permissions(path, lost):
+    for file in path.iterdir():
+        file.chmod(0o600)
+    for name in lost:
+        (path / name).unlink()
+    Index.recover(path).add(["more"])
+    written = [file.stat() for file in path.iterdir() if file.stat().st_size > 2]
+    assert {stat.S_IMODE(each.st_mode) for each in written} == {0o600}
+
+
 def test_what_a_killed_first_build_left_is_no_lost_index(tmp_path):
     program = (
         "import os, sys; from nearword import Index; from nearword.store.folder import Folder;"

@@ -1,6 +1,7 @@
 """Bringing an index in step with files and folders, so that nothing goes by accident."""
 
 import os
+import stat
 import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -28,6 +29,7 @@ from nearword.indexer.sync.reading import (
 from nearword.indexer.writer import Writer, run_here
 from nearword.progress import log
 from nearword.store.parts import json_array
+from nearword.store.snapshot import Snapshot
 from nearword.text.documents import Document
 from nearword.text.sources.credentials import has_credential_name
 from nearword.text.sources.files import STDIN, open_binary
@@ -70,18 +72,20 @@ def sync(writer: Writer, sources: Sequence[str | os.PathLike[str]], how: SyncOpt
     for reason in changes.skipped.values():
         log.warning("Skipped %s", reason)
     warn_of_credentials(plan.left_out)
-    by_reason: dict[Reason, list[str]] = defaultdict(list)
-    for path, reason in sorted(plan.left_out.items()):
-        by_reason[reason].append(storable(path))
-    for reason in filter(by_reason.__contains__, Reason):
-        paths = by_reason[reason]
-        changes.left_out[reason.value] = len(paths)
-        named = paths if reason is Reason.CREDENTIALS else paths[:_EXAMPLES]
-        changes.left_out_paths[reason.value] = named
+    _report_left_out(plan.left_out, changes)
     return changes
 
 
+def _report_left_out(left_out: dict[str, Reason], changes: Changes) -> None:
+    for reason in Reason:
+        if paths := sorted(path for path, why in left_out.items() if why is reason):
+            named = paths if reason is Reason.CREDENTIALS else paths[:_EXAMPLES]
+            changes.left_out[reason.value] = len(paths)
+            changes.left_out_paths[reason.value] = list(map(storable, named))
+
+
 def _apply(writer: Writer, plan: Plan, how: SyncOptions) -> Changes:
+    """Read the new and the changed files, and delete the documents that they no longer have."""
     before, counts = writer.state, documents_by_file(writer.state)
     gone = {at for at in plan.known if at not in plan.files and plan.covers(plan.current_path(at))}
     origins = _origins(plan, gone)
@@ -95,22 +99,16 @@ def _apply(writer: Writer, plan: Plan, how: SyncOptions) -> Changes:
 
     # A document leaves if its file went, or was read to the end without it.
     is_old = np.arange(writer.state.numbered) < before.numbered
-    kept, blocked = before.find(unchanged), skipped
     ruined = {path for path in skipped if counts[path] and _has_no_text(path)}
-    while True:
-        writer.delete(from_files(writer.state, blocked) & ~is_old)
-        read = {split.file.path for split in splits} - (skipped.keys() - ruined)
-        missing = from_files(writer.state, (read | gone) - {STDIN}) & is_old
-        missing[kept] = False
-        replaced, blocked = _replaced(writer, len(before.segments), missing, how.replace)
-        if not blocked:
-            break
-        if plan.named:
-            raise InputError(next(iter(blocked.values())))
-        skipped |= blocked  # nobody asked for these files, so they must not stop the training
+    read = {split.file.path for split in splits} - (skipped.keys() - ruined)
+    missing = from_files(writer.state, (read | gone) - {STDIN}) & is_old
+    missing[before.find(unchanged)] = False
+    writer.delete(from_files(writer.state, skipped) & ~is_old)
+    replaced, blocked = _settle_clashes(writer, before, missing, how.replace, bool(plan.named))
+    skipped |= blocked
     missing[replaced] = False
-    pipes = {split.file.path for split in splits if not split.file.size}
-    missing &= ~from_files(writer.state, {at for at in pipes if not can_be_read_again(at)})
+    pipes = {split.file.path for split in splits if _is_pipe(split.file)}
+    missing &= ~from_files(writer.state, pipes)  # a pipe only adds
     if not how.prune and missing.any():
         refuse_large_losses(plan, writer.state, missing, is_old, origins)
     added = writer.state.documents - before.documents - len(replaced)
@@ -118,7 +116,14 @@ def _apply(writer: Writer, plan: Plan, how: SyncOptions) -> Changes:
         writer.delete(np.concatenate([np.flatnonzero(missing), replaced]))
 
     after = documents_by_file(writer.state) if splits or gone else counts
-    _remember(writer, plan, splits, gone, racy, skipped, counts, after)
+    known = {path: file for path, file in plan.known.items() if path not in gone}
+    for path, count in (counts - after).items() if after is not counts else ():
+        if path in known:  # another source has taken some of its ids
+            known[path].documents -= count
+    for split in splits:
+        path = split.file.path
+        known[storable(path)] = _as_known(split, after[path], skipped.get(path), path in racy)
+    _remember(writer, plan, known)
     if not how.rebuild and any(counts[path] and _is_unwanted(path, plan) for path in gone):
         writer.rebuild(writer.state.manifest.options)  # a deletion would leave the bytes behind
     held_back = sum(
@@ -157,7 +162,8 @@ def _due(
     ):
         # What a program deleted or replaced is put back only when a source is named.
         is_intact = then.documents == counts[file.path]
-        if then.ctime_ns == file.ctime_ns if is_intact else not plan.named:
+        is_due = then.ctime_ns != file.ctime_ns if is_intact else bool(plan.named)
+        if not is_due:
             then.error = None  # a source that was missing is back
             return None
     return Split(file, ReadOptions(*fields), is_source=file.path in plan.listed)
@@ -201,9 +207,16 @@ def _read(writer: Writer, splits: list[Split]) -> tuple[list[str], dict[str, str
 
 
 def _readable(splits: list[Split]) -> Iterator[Document]:
+    """Documents to guess the language from, before the shards read the same files again."""
     for split in splits:
+        if stat.S_ISFIFO(split.file.mode):
+            raise UsageError(f"{split.file.path} is a pipe; to build shards, save it as a file")
         with suppress(InputError):  # it will be reported when it is read in earnest
             yield from read_file(split.file, split.options)
+
+
+def _is_pipe(file: SourceFile) -> bool:
+    return not file.size and not can_be_read_again(file.path)
 
 
 def _has_no_text(path: str) -> bool:
@@ -215,6 +228,27 @@ def _has_no_text(path: str) -> bool:
             is_document = head.startswith((b"%PDF", b"PAR1", b"PK", b"\xff\xfe", b"\xfe\xff"))
             return not head or (b"\0" in head and not is_document)
     return False
+
+
+def _settle_clashes(
+    writer: Writer, before: Snapshot, missing: Bools, take_over: bool, strict: bool
+) -> tuple[Ints, dict[str, str]]:
+    """The documents that new ones replace, and the files left as they were for taking others' ids.
+
+    Such a file is an error if `strict`. Otherwise its documents are taken out of `missing`.
+    """
+    is_new = np.arange(writer.state.numbered) >= before.numbered
+    skipped: dict[str, str] = {}
+    while True:
+        replaced, blocked = _replaced(writer, len(before.segments), missing, take_over)
+        if not blocked:
+            return replaced, skipped
+        if strict:
+            raise InputError(next(iter(blocked.values())))
+        skipped |= blocked  # nobody asked for these files, so they must not stop the training
+        theirs = from_files(writer.state, blocked)
+        missing &= ~theirs  # their old documents stay, which may block other files in turn
+        writer.delete(theirs & is_new)
 
 
 def _replaced(
@@ -241,33 +275,16 @@ def _is_unwanted(path: str, plan: Plan) -> bool:
     return bool(by_rule) or has_credential_name(Path(path).name)
 
 
-def _remember(
-    writer: Writer,
-    plan: Plan,
-    splits: list[Split],
-    gone: set[str],
-    racy: set[str],
-    skipped: dict[str, str],
-    before: Counter[str],
-    after: Counter[str],
-) -> None:
-    """Stage the list of sources and files, given how many documents each file had and has."""
-    known = {path: file for path, file in plan.known.items() if path not in gone}
-    for path, count in (before - after).items() if after is not before else ():
-        if path in known:  # another source has taken some of its ids
-            known[path].documents -= count
-    for file, options, *_ in splits:
-        path = file.path
-        stamp = None if path in skipped or path in racy else (file.size, file.mtime_ns)
-        known[storable(path)] = KnownFile(
-            storable(file.name),
-            stamp,
-            options.id_field,
-            tuple(options.text_fields),
-            after[path],
-            skipped.get(path),
-            file.ctime_ns,
-        )
+def _as_known(split: Split, documents: int, error: str | None, racy: bool) -> KnownFile:
+    """What to remember of a file that was just read."""
+    file, options = split.file, split.options
+    stamp = None if error or racy else (file.size, file.mtime_ns)
+    fields = options.id_field, tuple(options.text_fields)
+    return KnownFile(storable(file.name), stamp, *fields, documents, error, file.ctime_ns)
+
+
+def _remember(writer: Writer, plan: Plan, known: dict[str, KnownFile]) -> None:
+    """Stage the lists of sources and files, unless they are as stored."""
     for path, why in plan.unlisted.items():
         known[path] = replace(known.get(path, KnownFile("", None)), error=storable(why))
     known.pop(STDIN, None)
