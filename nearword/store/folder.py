@@ -9,10 +9,10 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
+from nearword.durability import rename_over, sync_file, sync_folder
 from nearword.errors import StoreError
 from nearword.progress import log
 from nearword.store.directory import Directory, mapped
-from nearword.store.durability import rename_over, sync_file, sync_folder
 from nearword.store.manifest import Manifest, decode_manifest, encode_manifest
 from nearword.store.parts import SUFFIX, Arrays, Part, write_part
 from nearword.store.permissions import create_like, narrow

@@ -13,8 +13,8 @@ from pathlib import Path
 
 import pytest
 
-from nearword import Index, InputError, StoreError, UsageError
-from nearword.store import durability, folder
+from nearword import Index, InputError, StoreError, UsageError, durability
+from nearword.store import folder
 from nearword.store.snapshot import Snapshot
 from tests.samples import topical, write_lines
 
