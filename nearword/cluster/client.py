@@ -26,8 +26,6 @@ LOCAL = "local"
 CONNECT_SECONDS = 30
 RECONNECT_SECONDS = 5
 
-Jobs = Sequence[tuple[Any, ...]]
-
 
 class ClusterError(NearwordError):
     """The cluster cannot be reached, or could not finish a job."""
@@ -65,13 +63,6 @@ class Cluster:
         self._reconnecting = threading.Lock()
         self._client = self._connect(CONNECT_SECONDS)
 
-    def __call__(self, function: Callable[..., Any], jobs: Jobs) -> list[Any]:
-        """Run a search's jobs, which differ only in their shards, on actors; others as tasks."""
-        if function.__name__ != "_on_shard":
-            return self.build(function, jobs)
-        snapshot, _, *arguments = jobs[0]
-        return self.search(function, snapshot, [job[1] for job in jobs], *arguments)
-
     def search(
         self,
         function: Callable[..., Any],
@@ -85,7 +76,7 @@ class Cluster:
             answers = client.run_on_loop(client.workers.search(requests))
         return [pickle.loads(answer) for answer in answers]
 
-    def build(self, function: Callable[..., Any], jobs: Jobs) -> list[Any]:
+    def build(self, function: Callable[..., Any], jobs: Sequence[tuple[Any, ...]]) -> list[Any]:
         """An executor of long jobs. They are tasks, so the scheduler knows that it is not idle."""
         # As bytes, or the scheduler would unpickle the job and open the index itself.
         pickled = [cloudpickle.dumps((function, job)) for job in jobs]

@@ -73,7 +73,8 @@ class CommitManager:
                 start = Snapshot(directory, Manifest(kept))
             else:
                 start = Snapshot.latest(directory, known)
-            writer = Writer(start, run_options, encoder, self.cluster or run_here)
+            executor = self.cluster.build if self.cluster else run_here
+            writer = Writer(start, run_options, encoder, executor)
             if start.manifest.next_id is None:  # before any document can go
                 writer.stage(next_id=Numbering(start).next_id)
             yield writer
@@ -93,7 +94,7 @@ class CommitManager:
     def _searcher(self, snapshot: Snapshot) -> Searcher:
         name = snapshot.manifest.options.get("encoder")
         encode = encoder_for(name, self._encoder) if name else None
-        return Searcher(snapshot, None, self.cluster, encode)
+        return Searcher(snapshot, None, self.cluster.search if self.cluster else None, encode)
 
 
 def _connect(address: str, directory: Directory) -> "Cluster":

@@ -14,10 +14,11 @@ from nearword.retrieval.query.filters import Filter, allowed_passages
 from nearword.retrieval.query.model import Query
 from nearword.retrieval.ranker import Contribution, Scorer, Scores
 from nearword.retrieval.retrievers.postings import add_postings, by_term, find_terms
-from nearword.store.derived.base import Encode, Executor
+from nearword.store.derived.base import Encode
 from nearword.store.snapshot import Snapshot
 
 Result = TypeVar("Result")
+Scatter = Callable[..., list[Any]]  # as `Cluster.search`: runs a function on each of some shards
 
 
 class ShardContext:
@@ -62,7 +63,7 @@ class Coordinator:
         snapshot: Snapshot,
         query: Query,
         scope: Filter | None = None,
-        cluster: Executor | None = None,
+        cluster: Scatter | None = None,
         encode: Encode | None = None,
     ) -> None:
         self.snapshot, self.query, self.scope, self.encode = snapshot, query, scope, encode
@@ -74,8 +75,7 @@ class Coordinator:
         if self._cluster is None or not self.snapshot.segments:
             return [function(self._context, *arguments)]
         shards = sorted({reader.entry.shard for reader in self.snapshot.segments})
-        jobs = [(self.snapshot, shard, self.query, function, arguments) for shard in shards]
-        return self._cluster(_on_shard, jobs)
+        return self._cluster(_on_shard, self.snapshot, shards, self.query, function, arguments)
 
     def top(self, scorer: Scorer, k: int, where: Filter | None, every: bool = False) -> Ranking:
         """The best hits that pass a filter; with `every`, all that pass it count as hits."""

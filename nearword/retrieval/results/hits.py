@@ -8,12 +8,12 @@ import numpy as np
 
 from nearword.arrays import Bools
 from nearword.retrieval.collectors.rankings import Ranking
-from nearword.retrieval.coordinator import Coordinator
+from nearword.retrieval.coordinator import Coordinator, Scatter
 from nearword.retrieval.query.filters import Filter, allowed_passages
 from nearword.retrieval.query.model import Query
 from nearword.retrieval.ranker import Contribution, Ranker
 from nearword.retrieval.results.snippets import Highlight, Snippet, make_snippet
-from nearword.store.derived.base import Encode, Executor
+from nearword.store.derived.base import Encode
 from nearword.store.segment import Segment
 from nearword.store.snapshot import Snapshot
 from nearword.text.analysis.words import split_words
@@ -25,7 +25,7 @@ class Searcher(NamedTuple):
 
     snapshot: Snapshot
     scope: Filter | None  # a view's filter
-    cluster: Executor | None
+    cluster: Scatter | None
     encode: Encode | None
 
     @property
