@@ -133,7 +133,7 @@ def for_client(error: Exception) -> tuple[int, str]:
 
 def _awaits_text(index: Index) -> bool:
     """Whether it is empty, and will train word vectors once it is not."""
-    return not len(index) and index.info()["options"]["model"] != NO_MODEL
+    return not len(index) and index.options["model"] != NO_MODEL
 
 
 def _ranker(index: Index, request: messages.Search | messages.Similar) -> Ranker:

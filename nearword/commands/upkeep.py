@@ -49,7 +49,7 @@ def check(path: IndexPath = DEFAULT_INDEX, as_json: AsJson = False) -> None:
 
 
 def recover(path: IndexPath = DEFAULT_INDEX, as_json: AsJson = False) -> None:
-    """Bring back an index whose nearword.json is lost or damaged."""
+    """Bring back what is left of an index that has lost nearword.json, or another file."""
     from nearword import Index
 
     with Index.recover(path) as index:
@@ -75,7 +75,7 @@ def export(
 
     with Index.open(path) as index:
         documents = index.documents(where)
-        if index.info()["options"]["passages"]:  # so that they are split without that option too
+        if index.options["passages"]:  # so that they are split without that option too
             documents = (replace(d, kind="line") if d.kind == "record" else d for d in documents)
         lines = (json_line(each.exported()) for each in documents)
         if output is None:

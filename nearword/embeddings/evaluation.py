@@ -13,9 +13,9 @@ from nearword.arrays import Array, Bools, Floats, unit
 from nearword.core.threads import blocks
 from nearword.embeddings.vectors import WordVectors, folded
 from nearword.errors import InputError, UsageError
-from nearword.text.sources.files import place
+from nearword.text.sources.files import location
+from nearword.text.sources.headers import Row
 from nearword.text.sources.numeric_tables import Table, read_cells
-from nearword.text.sources.tables import Row
 
 ANALOGY_WORDS = 30_000
 TOTAL = "total"
@@ -103,7 +103,7 @@ def _sections(path: str | Path, rows: list[Row]) -> dict[str, list[list[str]]]:
             sections.setdefault(name, []).append(cells)
         else:
             raise InputError(
-                f"{place(path, line)}: expected an analogy of four words, or ': section'. "
+                f"{location(path, line)}: expected an analogy of four words, or ': section'. "
                 "In a file of similarities, each line has two words and a rating."
             )
     return sections

@@ -107,7 +107,7 @@ class Index(Reader):
 
     @classmethod
     def recover(cls, path: Source) -> Self:
-        """Open an index whose manifest is lost or damaged, and give it one again."""
+        """Open an index that has lost its manifest or another file, with all that is left of it."""
         from nearword.indexer.recovery import recover
 
         recover(Folder(path), useful_needs())
@@ -237,6 +237,11 @@ class Index(Reader):
         """The codes of the languages that it stems in; none until it has had a document."""
         analyzer = self._searcher().snapshot.manifest.analyzer
         return analyzer.languages if analyzer else ()
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """The options that it was built with, defaults included."""
+        return IndexOptions.of(self._searcher().snapshot.manifest.options).flat()
 
     @property
     def path(self) -> Path | None:

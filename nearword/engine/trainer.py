@@ -104,7 +104,7 @@ def _train(snapshot: Snapshot, writing: Writing) -> Snapshot:
     apart = Writer(Snapshot(Scratch(folder) if folder else Memory(), snapshot.manifest, snapshot))
     apart.follow_language()
     apart.train(useful_needs())
-    apart.fill_columns()
+    apart.fill_derived()
     with writing() as writer:
         writer.adopt_training(snapshot, apart.state)
     return writer.state

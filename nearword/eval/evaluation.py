@@ -18,7 +18,7 @@ from nearword.eval.measures import (
 from nearword.eval.qrels import Qrels, checked_qrels, read_qrels
 from nearword.eval.runs import Run, RunFile, Scores, checked_scores, ranks_of
 from nearword.progress import log
-from nearword.text.sources.files import place
+from nearword.text.sources.files import location
 
 
 @dataclass(frozen=True)
@@ -112,7 +112,7 @@ def evaluate(
         source = "the run"
         run = {str(topic): by_trec_id(checked_scores(hits, topic)) for topic, hits in run.items()}
     else:
-        source, run = place(run), RunFile(run)
+        source, run = location(run), RunFile(run)
     written_as = {topic: topic for topic in run}
     if number_by_position:
         written_as = by_position(written_as)

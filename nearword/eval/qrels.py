@@ -14,7 +14,7 @@ from nearword.eval.delimited import TOPIC_ID_NAMES, table_rows
 from nearword.eval.ids import by_id
 from nearword.progress import log
 from nearword.text.sources.base import Unreadable, naming
-from nearword.text.sources.files import place, read_text
+from nearword.text.sources.files import location, read_text
 from nearword.text.sources.headers import Row, columns_named, split_header, trimmed_width
 
 Qrels = Mapping[str, Mapping[str, int]]
@@ -63,14 +63,14 @@ def read_qrels(
         cranfield_codes = {-1, 4} <= grades <= _CRANFIELD_GRADES.keys()
         if cranfield_codes:
             log.info(
-                f"{place(path)} has Cranfield's codes, so 1 is read as best and 4 as least. "
+                f"{location(path)} has Cranfield's codes, so 1 is read as best and 4 as least. "
                 "To take them as grades, pass --no-cranfield-codes."
             )
     if not cranfield_codes:
         return qrels
     if strange := grades - _CRANFIELD_GRADES.keys():
         raise InputError(
-            f"{place(path)}: {min(strange)} is not one of Cranfield's codes (1 to 5, and -1). "
+            f"{location(path)}: {min(strange)} is not one of Cranfield's codes (1 to 5, and -1). "
             "Leave out --cranfield-codes."
         )
     return {

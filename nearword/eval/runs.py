@@ -14,7 +14,7 @@ import msgspec
 from nearword.errors import InputError
 from nearword.eval.ids import by_id, trec_id, trec_ids, trec_topic
 from nearword.text.sources.base import Unreadable, naming
-from nearword.text.sources.files import BLOCK, open_text, place, replacing
+from nearword.text.sources.files import BLOCK, location, open_text, replacing
 
 Scores = Mapping[str, float]
 Run = Mapping[str, Scores]
@@ -74,7 +74,7 @@ class RunFile(Mapping[str, dict[str, float]]):
                         self._stretches.setdefault(topic, []).append((number, size, lines))
                     number += size
         if not self._stretches:
-            raise InputError(f"{place(path)}: the run is empty. Write one with `nearword run`.")
+            raise InputError(f"{location(path)}: the run is empty. Write one with `nearword run`.")
         self._line_by_line(next(iter(self)))  # another kind of file fails here
 
     def __iter__(self) -> Iterator[str]:

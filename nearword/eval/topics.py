@@ -12,7 +12,7 @@ from nearword.eval.ids import by_position, pair_topics, some
 from nearword.eval.qrels import read_qrels
 from nearword.progress import log
 from nearword.text.sources.base import Unreadable, WholeFile, naming
-from nearword.text.sources.files import place, read_text
+from nearword.text.sources.files import location, read_text
 from nearword.text.sources.formats.json import read_json
 from nearword.text.sources.formats.smart import smart_records
 from nearword.text.sources.headers import columns_named, normalised_name, split_header
@@ -63,7 +63,7 @@ def read_topics(
         raise InputError(f"{folder}: has no queries.jsonl. Name the file of topics.")
     with naming(path):
         topics = _distinct(_parse(read_text(path), path))
-    names = _chosen_fields(fields, list(topics.values()), place(path))
+    names = _chosen_fields(fields, list(topics.values()), location(path))
     queries = {
         id: " ".join(word for name in names for word in _field(topic, name).split())
         for id, topic in topics.items()
@@ -74,7 +74,7 @@ def read_topics(
         in_split = set(pair_topics(queries, read_qrels(folder, split=split)).values())
         queries = {id: query for id, query in queries.items() if id in in_split} or queries
     if empty := [id for id, query in queries.items() if not query]:
-        log.warning(f"{place(path)}: topics with no {' or '.join(names)}: {some(empty)}")
+        log.warning(f"{location(path)}: topics with no {' or '.join(names)}: {some(empty)}")
     return queries
 
 

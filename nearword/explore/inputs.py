@@ -12,7 +12,7 @@ from nearword.embeddings.vector_files import read_vectors
 from nearword.errors import InputError, UsageError
 from nearword.explore.ratings import Ratings
 from nearword.progress import log
-from nearword.text.sources.files import place
+from nearword.text.sources.files import location
 from nearword.text.sources.numeric_tables import Table, read_cells
 
 _LABELS = ("id", "name", "label", "word", "key", "index", "title", "")
@@ -85,7 +85,9 @@ def read_ratings(path: str | Path) -> Ratings:
     names, items = _numbered(table.names(item, "an item"))
     from_end = np.unique((users * len(names) + items)[::-1], return_index=True)[1]
     if repeats := len(values) - len(from_end):
-        log.warning(f"{place(path)}: {repeats:,} ratings are given again later; the last counts.")
+        log.warning(
+            f"{location(path)}: {repeats:,} ratings are given again later; the last counts."
+        )
     return Ratings(users, items, values, names).subset(np.sort(len(values) - 1 - from_end))
 
 
@@ -114,13 +116,13 @@ def _table_points(path: str | Path, colour_by: str | None) -> Points:
     group = table.find([colour_by]) if colour_by else None
     if colour_by and group is None:
         known = ", ".join(table.header[:20]) or "it has no header"
-        raise UsageError(f"{place(path)} has no column {colour_by!r}: {known}")
+        raise UsageError(f"{location(path)} has no column {colour_by!r}: {known}")
     filled = [at for at in range(table.width) if at != group and any(table.cells(at))]
     named = [at for at in filled if at < len(table.header) and table.header[at].lower() in _LABELS]
     label = next(iter([at for at in filled if not table.is_numeric(at)][:1] + named), None)
     numeric = [at for at in filled if at not in (label, *named) and table.is_quantities(at)]
     if not numeric:
-        raise InputError(f"{place(path)}: has no columns of numbers to map.")
+        raise InputError(f"{location(path)}: has no columns of numbers to map.")
     source = "row number" if label is None else f"column {label + 1}"
     log.info(f"Mapping {len(numeric):,} columns of numbers, labelled by {source}.")
     return Points(
@@ -142,7 +144,7 @@ def _matrix_ratings(table: Table) -> Ratings:
     names = table.header[1:]
     if len(set(filter(None, names))) != max(table.width - 1, 1):
         raise InputError(
-            f"{place(table.path)}: expected lines of user, item and rating, or a matrix whose "
+            f"{location(table.path)}: expected lines of user, item and rating, or a matrix whose "
             "first row names each item once."
         )
     columns = [table.numbers(at, "a rating", gaps=True) for at in range(1, table.width)]

@@ -1,6 +1,6 @@
 """From documents to segments. The text is read once, and memory holds one segment at a time."""
 
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import chain
@@ -21,11 +21,11 @@ from nearword.indexer.terms import TermDictionary
 from nearword.store.directory import Directory
 from nearword.store.parts import string_arrays
 from nearword.text.analysis.analyzer import Analyzer
-from nearword.text.analysis.languages import guess_language, parse_languages
+from nearword.text.analysis.languages import guess_languages, parse_languages
 from nearword.text.analysis.tokeniser import BATCH_CHARACTERS, ScannedBatch, Tokeniser
 from nearword.text.analysis.words import split_words
 from nearword.text.documents import Document
-from nearword.text.sources.files import place
+from nearword.text.sources.files import location
 
 SEGMENT_CHARACTERS = 2**28
 _OVERHEAD = 200  # what a document costs apart from its text, in characters
@@ -44,17 +44,17 @@ def choose_analyzer(
 ) -> tuple[Analyzer | None, Iterator[Document]]:
     """The analyzer that suits the first documents, if there are any, and all of them again."""
     documents, seen, size = iter(documents), [], 0
-    words: Counter[str] = Counter()
+    samples = []
     most = _LANGUAGE_SAMPLE // 100
     for document in documents:
         seen.append(document)
         sample = f"{document.title[:most]} {document.text[:most]}"
-        words.update(split_words(sample))
+        samples.append(split_words(sample))
         # What waits in `seen` counts too, and fields take several times their JSON in memory.
         size += len(sample) + (10 * size_of(document) - 9 * len(document.text)) // 1000
         if size >= _LANGUAGE_SAMPLE or options.language:
             break
-    languages = parse_languages(options.language or guess_language(words))
+    languages = parse_languages(options.language) if options.language else guess_languages(samples)
     return Analyzer.create(languages, options.stem) if seen else None, chain(seen, documents)
 
 
@@ -98,7 +98,9 @@ def duplicate_id(first: Document, second: Document) -> InputError:
 
 def origin_of(document: Document) -> str:
     """Where a document came from, for a message."""
-    return place(document.source, document.line) if document.source else f"record {document.line}"
+    return (
+        location(document.source, document.line) if document.source else f"record {document.line}"
+    )
 
 
 def _batches(documents: Iterable[Document]) -> Iterator[tuple[list[Document], list[int]]]:

@@ -1,11 +1,12 @@
 """Following the collection's language: guessing it from all of the text, and stemming again."""
 
-from collections import Counter
+from collections.abc import Iterator
+from itertools import pairwise
 
 import numpy as np
 from msgspec.structs import replace
 
-from nearword.arrays import ranges
+from nearword.arrays import offsets_of, ranges
 from nearword.indexer.postings import count_terms, invert
 from nearword.indexer.terms import TermDictionary
 from nearword.store.directory import Directory
@@ -17,22 +18,20 @@ _SAMPLE_TERMS = 50_000
 _MOST_PASSAGE_WORDS = 1000
 
 
-def sample_words(snapshot: Snapshot) -> Counter[str]:
-    """How often each word occurs in some live passages, which are spread evenly over the index."""
+def sample_passages(snapshot: Snapshot) -> Iterator[list[str]]:
+    """The words of some live passages, which are spread evenly over the index."""
     passages, terms = snapshot.size
     step = max(min(terms // _SAMPLE_TERMS, passages // 200), 1)
     chosen = np.zeros(snapshot.passages, bool)
     chosen[np.flatnonzero(snapshot.live_passages)[::step]] = True
-    counts: Counter[str] = Counter()
     for reader in snapshot.segments:
         segment, here = reader.segment, np.flatnonzero(chosen[reader.passages])
         starts, ends = segment.stream.starts[2 * here], segment.stream.starts[2 * here + 2]
         ends = np.minimum(ends, starts + _MOST_PASSAGE_WORDS)
         sampled = segment.stream.words[ranges(starts, ends)]
-        words, times = np.unique(sampled.astype(np.int64), return_counts=True)
-        counts.update(dict(zip(segment.words.take(words), times.tolist(), strict=True)))
+        words = segment.words.take(sampled.astype(np.int64))
+        yield from (words[start:end] for start, end in pairwise(offsets_of(ends - starts)))
         segment.part.release()
-    return counts
 
 
 def reanalysed(reader: SegmentReader, analyzer: Analyzer, directory: Directory) -> SegmentEntry:

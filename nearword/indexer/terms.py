@@ -37,7 +37,7 @@ class TermDictionary:
         """Choose each passage's language. Returns the stream, and the arrays that analysis adds."""
         self.update(words)
         documents = np.arange(len(first_passages) - 1).repeat(2 * np.diff(first_passages))
-        languages = self._analyzer.row_languages(words, tokens, starts, documents)[::2].copy()
+        languages = self._analyzer.passage_languages(words, tokens, starts, documents)[::2].copy()
         word_terms = np.array([each.array for each in self._word_terms])
         return WordStream(tokens, starts, languages, word_terms), {
             "stream.languages": languages,

@@ -16,7 +16,7 @@ from nearword.indexer.merge import to_merge
 from nearword.indexer.model.training import train_model
 from nearword.indexer.model.warm_start import can_start_warm
 from nearword.indexer.options import IndexOptions
-from nearword.indexer.reanalysis import reanalysed, sample_words
+from nearword.indexer.reanalysis import reanalysed, sample_passages
 from nearword.store.derived.base import (
     QUICK_WHEN_INDEXING,
     QUICK_WHEN_SEARCHING,
@@ -32,7 +32,7 @@ from nearword.store.derived.normalisers import Normalisers, Softmax
 from nearword.store.manifest import Manifest, SegmentEntry
 from nearword.store.snapshot import SegmentReader, Snapshot
 from nearword.text.analysis.analyzer import Analyzer
-from nearword.text.analysis.languages import guess_language, parse_languages
+from nearword.text.analysis.languages import guess_languages
 from nearword.text.documents import Document
 
 Result = TypeVar("Result")
@@ -155,7 +155,7 @@ class Writer:
         """Guess the language from the whole collection, unless the user chose it."""
         analyzer = self.state.manifest.analyzer
         if analyzer and self.state.documents and not self.options.language:
-            languages = parse_languages(guess_language(sample_words(self.state)))
+            languages = guess_languages(sample_passages(self.state))
             if set(languages) != set(analyzer.languages):
                 analyzer = Analyzer.create(languages, self.options.stem)
                 entries = (reanalysed(r, analyzer, self.directory) for r in self.state.segments)
@@ -207,7 +207,7 @@ class Writer:
             self.append(written, shard, new_text=False)
             self.state = with_edges_redirected(self.state, merged, self.state.segments[first:])
 
-    def fill_columns(self) -> None:
+    def fill_derived(self) -> None:
         """Give every segment the derived data that the index keeps."""
         kept = map(derived_named, self.state.manifest.needs if self.state.model else ())
         for data in chain([Encodings()] if self.options.encoder else [], kept):
@@ -215,7 +215,7 @@ class Writer:
 
     def commit(self) -> Snapshot:
         """Publish what is staged, if it is anything new."""
-        self.fill_columns()
+        self.fill_derived()
         if self.state.manifest != self.directory.manifest():
             retired = self._retiring - self.state.manifest.parts()
             self.stage(retired=tuple(sorted(retired)))

@@ -85,8 +85,8 @@ class Memory(Directory):
 
     def write(self, kind: str, arrays: Arrays) -> str:
         part = Part.of(kind, arrays)
-        self._parts[part.place] = part
-        return part.place
+        self._parts[part.path] = part
+        return part.path
 
     def commit(self, manifest: Manifest) -> None:
         self._manifest = manifest

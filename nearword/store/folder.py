@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 from nearword.durability import rename_over, sync_file, sync_folder
 from nearword.errors import StoreError
@@ -16,6 +16,9 @@ from nearword.store.directory import Directory, mapped
 from nearword.store.manifest import Manifest, decode_manifest, encode_manifest
 from nearword.store.parts import SUFFIX, Arrays, Part, write_part
 from nearword.store.permissions import create_like, narrow
+
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
 
 MANIFEST = "nearword.json"
 LOCK_SECONDS = 600
@@ -45,11 +48,9 @@ class Folder(Directory):
         return None if text is None else decode_manifest(text, str(self.path / MANIFEST))
 
     def backup(self) -> Manifest | None:
-        """The manifest as the last write left it, if that copy and its parts are there."""
+        """The manifest as the last write left it, if that copy is whole."""
         with suppress(StoreError):
-            manifest = decode_manifest(self._contents(_BACKUP) or b"", _BACKUP)
-            if manifest.parts() <= set(self.part_names()):
-                return manifest
+            return decode_manifest(self._contents(_BACKUP) or b"", _BACKUP)
         return None
 
     def part_names(self) -> list[str]:
@@ -74,9 +75,11 @@ class Folder(Directory):
 
     def commit(self, manifest: Manifest) -> None:
         with self._draft() as (draft, write):
-            write(encode_manifest(manifest))
+            write(text := encode_manifest(manifest))
         with self._reporting_failure():
             sync_folder(self.path)  # the parts' names must last before a manifest relies on them
+            if (self.path / MANIFEST).exists():  # first, so that the backup never lacks a commit
+                self._put(_BACKUP, text)
             rename_over(draft, self.path / MANIFEST)
         sync_folder(self.path)
 
@@ -87,9 +90,9 @@ class Folder(Directory):
 
     @contextmanager
     def training(self) -> Iterator[bool]:
-        from filelock import FileLock, Timeout
+        from filelock import Timeout
 
-        lock = FileLock(self.path / _TRAINING_LOCK)
+        lock = self._lock(_TRAINING_LOCK)
         try:
             with suppress(Timeout):
                 if (self.path / MANIFEST).exists():  # or locking would make the folder again
@@ -101,9 +104,9 @@ class Folder(Directory):
     @contextmanager
     def locked(self) -> Iterator[None]:
         """Keep other writers out, and leave every file as it is."""
-        from filelock import FileLock, Timeout
+        from filelock import Timeout
 
-        lock, seconds = FileLock(self.path / _LOCK), 0
+        lock, seconds = self._lock(_LOCK), 0
         while not lock.is_locked:
             try:
                 self.path.mkdir(parents=True, exist_ok=True)
@@ -113,6 +116,8 @@ class Folder(Directory):
                     raise StoreError(f"another process is still writing to {self.path}") from None
                 if seconds == 1:
                     log.info("Waiting for another process that is writing to %s", self.path)
+            except OSError as error:
+                raise self._failure(error) from error
         try:
             yield
         finally:
@@ -133,6 +138,14 @@ class Folder(Directory):
                     self._tidy()
                     if new and not self.manifest():
                         self._remove_folder()
+
+    def _lock(self, name: str) -> "BaseFileLock":
+        """A lock whose file is like the index's others, so that root's does not bar their owner."""
+        from filelock import FileLock
+
+        with suppress(OSError):  # it is there already, or locking will say what is wrong
+            self._create(name).close()
+        return FileLock(self.path / name)
 
     def _has_lost_manifest(self) -> bool:
         file = self.path / MANIFEST
@@ -209,6 +222,7 @@ class Folder(Directory):
         try:
             yield
         except OSError as error:
-            raise StoreError(
-                f"cannot write to {self.path}: {error.strerror}. The index is as it was."
-            ) from error
+            raise self._failure(error) from error
+
+    def _failure(self, error: OSError) -> StoreError:
+        return StoreError(f"cannot write to {self.path}: {error.strerror}. The index is as it was.")

@@ -57,7 +57,7 @@ def remedy(name: str) -> str:
     """What to do about a part that is lost or damaged."""
     if kind_of(name) in ("model", "column"):
         return "`nearword index --rebuild` makes it again from the stored documents."
-    return "Restore the index from a copy, or remove it and index the sources again."
+    return "Restore it from a copy; or once it is removed, `nearword recover` keeps the rest."
 
 
 def string_arrays(name: str, table: StringTable) -> dict[str, Array]:
@@ -73,13 +73,13 @@ def json_array(value: Any) -> Array:
 class Part:
     """The arrays of one part, each checked when it is first read."""
 
-    def __init__(self, place: str, buffer: Any) -> None:
-        self.place = place  # its path, or in memory its name
+    def __init__(self, path: str, buffer: Any) -> None:
+        self.path = path  # its path, or in memory its name
         self._buffer = buffer
         self._bytes = np.frombuffer(buffer, np.uint8)
         self.size = len(self._bytes)
         contents = buffer[int.from_bytes(buffer[-_OFFSET_BYTES:], "little") : -_OFFSET_BYTES]
-        self.require(place.endswith(f"-{xxh3_64_hexdigest(contents)}{SUFFIX}"), "its contents")
+        self.require(path.endswith(f"-{xxh3_64_hexdigest(contents)}{SUFFIX}"), "its contents")
         self._entries: dict[str, _Entry] = self.decode(contents, dict[str, _Entry], "its contents")
         self._verified: set[str] = set()
         self.contents: Any = None  # for its reader to keep, once all is checked
@@ -170,7 +170,7 @@ class Part:
 
     def damage(self, name: str) -> StoreError:
         """The error for damage in `name`."""
-        return StoreError(f"{self.place} is cut off or altered ({name}). {remedy(self.place)}")
+        return StoreError(f"{self.path} is cut off or altered ({name}). {remedy(self.path)}")
 
     def _raw(self, name: str) -> Array:
         entry = self._entries[name]

@@ -12,15 +12,20 @@ _NOT_OWNER = stat.S_IRWXG | stat.S_IRWXO
 
 
 def create_like(path: Path, template: Path) -> BinaryIO:
-    """A new file with the owner and group of another, and at most its permissions."""
+    """A new file with the owner, group and permissions of another. A folder's go by the umask."""
     wanted = template.stat()
-    file = open(path, "xb", opener=partial(os.open, mode=wanted.st_mode & 0o666))  # noqa: SIM115
-    made = os.fstat(file.fileno())
-    if sys.platform != "win32" and (made.st_uid, made.st_gid) != (wanted.st_uid, wanted.st_gid):
+    mode = wanted.st_mode & 0o666
+    file = open(path, "xb", opener=partial(os.open, mode=mode))  # noqa: SIM115
+    if sys.platform != "win32":
         with suppress(OSError):  # only root may give a file away
             os.fchown(file.fileno(), -1 if os.geteuid() else wanted.st_uid, wanted.st_gid)
-        if os.fstat(file.fileno()).st_gid != wanted.st_gid:  # so its group is just anyone
-            os.fchmod(file.fileno(), made.st_mode & 0o707 | (made.st_mode & 0o007) << 3)
+        made = os.fstat(file.fileno())
+        if stat.S_ISDIR(wanted.st_mode):
+            mode &= made.st_mode
+        if made.st_gid != wanted.st_gid:  # so its group is just anyone
+            mode = mode & 0o707 | (mode & 0o007) << 3
+        with suppress(OSError):  # a file system without modes
+            os.fchmod(file.fileno(), mode)
     return file
 
 

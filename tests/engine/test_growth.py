@@ -173,6 +173,15 @@ def test_a_build_guesses_from_all_of_the_text(tmp_path):
     assert len(index.search("книга", 10_000)) == 3600
 
 
+def test_a_few_documents_in_another_script_keep_their_language_and_stray_words_have_none():
+    index = Index.build(RUSSIAN, model="none")
+    index.add(ENGLISH * 40)
+    index.wait()
+    assert (index.languages, len(index.search("книга", 100))) == (("en", "ru"), 30)
+    strays = [f"{text} The Python of it" for text in RUSSIAN * 5]
+    assert Index.build(strays, model="none").languages == ("ru",)
+
+
 @pytest.mark.parametrize("named_at_first", [False, True])
 def test_a_language_that_was_named_stays(named_at_first):
     index = Index.build(ENGLISH[:2], model="none", language="en" if named_at_first else None)

@@ -191,3 +191,11 @@ def test_a_sync_equals_a_fresh_build_or_changes_nothing(index, notes, tmp_path, 
             assert contents(Index.open(index.path)) == before
             index.sync(root, prune=True, replace=True)
         assert contents(index) == fresh(root)
+
+
+def test_a_copied_index_does_not_take_another_folder_with_one_namesake(tmp_path):
+    make(tmp_path / "one/papers", {"README.md": "mine", "a.md": "first", "b.md": "second"})
+    make(tmp_path / "two/papers", {"README.md": "theirs"})
+    Index.build(tmp_path / "one/papers", tmp_path / "one/index", model="none")
+    index = Index.open(shutil.copytree(tmp_path / "one/index", tmp_path / "two/index"))
+    assert (index.sync().moved, len(index)) == ({}, 3)

@@ -51,12 +51,22 @@ def test_globs_are_remembered_until_the_other_option_names_them(tmp_path):
 @pytest.mark.parametrize("option", ["forget", "exclude"])
 def test_a_named_secret_is_read_until_it_is_taken_back(tmp_path, option):
     notes = make(tmp_path / "notes", {"a.md": "words", "key.txt": pem()})
-    index = Index.build([notes, notes / "key.txt"], model="none")
+    index = Index.build(notes, model="none")
+    index.sync(notes / "key.txt")
     for _ in range(2):
         assert (index.sync(notes).left_out, len(index)) == ({}, 2)
     index.sync(**{option: [str(notes / "key.txt")]})
     index.sync(notes)
     assert {*contents(index)} == {"notes/a.md"}
+
+
+def test_a_secret_among_the_names_that_a_shell_expands_is_left_out(tmp_path):
+    notes = make(tmp_path / "notes", {"a.md": "words", "key.txt": pem(), "prod.env": "A=b"})
+    index = Index.build(sorted(notes.iterdir()), model="none")
+    assert ({*contents(index)}, index.sync().left_out) == ({"a.md"}, {"credentials": 2})
+    index.sync(*notes.iterdir(), include=["*.env"])
+    index.sync()
+    assert {*contents(index)} == {"a.md", "prod.env"}
 
 
 def test_unchanged_files_are_not_opened(tmp_path, monkeypatch):

@@ -16,6 +16,7 @@ import pytest
 from nearword import Index, InputError, StoreError, UsageError, durability
 from nearword.store import folder
 from nearword.store.snapshot import Snapshot
+from tests.folders import make
 from tests.samples import topical, write_lines
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="POSIX permissions")
@@ -96,6 +97,56 @@ def test_recovery_never_widens_permissions(path, lost):
     Index.recover(path).add(["more"])
     written = [file.stat() for file in path.iterdir() if file.stat().st_size > 2]
     assert {stat.S_IMODE(each.st_mode) for each in written} == {0o600}
+
+
+def test_a_backup_serves_though_a_derived_file_is_lost_too(path):
+    expected = stored(Index.open(path))
+    for file in (path / "nearword.json", *path.glob("column-*")):
+        file.unlink()
+    index = Index.recover(path)
+    index.rebuild()
+    assert (stored(index), index.info()["options"]["stem"]) == (expected, False)
+
+
+def test_a_writer_that_dies_just_after_its_commit_leaves_a_true_backup(path):
+    program = (
+        "import os, sys; from nearword import Index; from nearword.store import folder;"
+        "real = folder.rename_over; folder.rename_over = lambda *a: (real(*a), os._exit(9));"
+        "Index.open(sys.argv[1]).add([{'id': 'last', 'text': 'words'}])"
+    )
+    assert subprocess.run([sys.executable, "-c", program, path]).returncode == 9
+    (path / "nearword.json").unlink()
+    assert "last" in Index.recover(path)
+
+
+def test_a_lost_segment_costs_only_its_own_documents(path, caplog):
+    lost = folder.Folder(path).manifest().segments[-1].part
+    (path / lost).unlink()
+    index = Index.recover(path)
+    index.check()
+    assert (len(index), lost in caplog.text, bool(index.search("rocket"))) == (29, True, True)
+
+
+@pytest.mark.parametrize("lost", ["sources-*", "nearword.[jb]*"])
+def test_a_recovered_index_follows_its_sources(tmp_path, lost):
+    notes = make(tmp_path / "notes", {"a.md": "first", "sub/b.md": "second"})
+    Index.build(notes, tmp_path / "index", model="none")
+    for file in (tmp_path / "index").glob(lost):
+        file.unlink()
+    index = Index.recover(tmp_path / "index")
+    (notes / "a.md").unlink()
+    index.sync()
+    assert [*stored(index)] == ["notes/sub/b.md"]
+
+
+@posix
+def test_a_strict_umask_shuts_no_reader_out(path):
+    before, umask = (path / "nearword.json").stat().st_mode, os.umask(0o077)
+    try:
+        Index.open(path).rebuild(stem=True)
+    finally:
+        os.umask(umask)
+    assert {file.stat().st_mode for file in path.glob("*.[jp]*")} == {before}
 
 
 def test_what_a_killed_first_build_left_is_no_lost_index(tmp_path):

@@ -25,6 +25,7 @@ from nearword.indexer.sync.known import (
 )
 from nearword.progress import log
 from nearword.store.snapshot import Snapshot
+from nearword.text.sources.credentials import is_credential_file
 from nearword.text.sources.globs import Globs, from_source
 from nearword.text.sources.records import ReadOptions
 from nearword.text.sources.walk import (
@@ -36,6 +37,8 @@ from nearword.text.sources.walk import (
     list_source,
     nothing_to_read,
 )
+
+_ITSELF = "*"  # as a glob, the whole of a source
 
 
 @dataclass(frozen=True)
@@ -79,6 +82,10 @@ class Plan:
         chosen = list(self.sources) if covers_all else self.named
         if how.exclude or how.include:
             self._remember_globs(chosen)
+        for path in filter(is_credential_file, self.named):
+            # Among several names, it may have come from the shell's `*`.
+            if len(self.named) == 1 or any(map(Path(path).match, how.include)):
+                self.sources[path] = replace(self.sources[path], include=(_ITSELF,))
         self._list(chosen)
 
     def current_path(self, path: str) -> str:
@@ -127,8 +134,8 @@ class Plan:
         for old, new in sorted(beside.items()):
             real = os.path.realpath(new)
             if old in self.sources and (covers_all or real in around or nearest(real, asked)):
-                # Wherever an index is put, some folder is around it.
-                needs_most = real not in asked and self._holds_index(real)
+                # Some folder is around any index, and one README.md does not make a copy.
+                needs_most = real not in asked and (self._holds_index(real) or moves.exists(old))
                 if moves.is_copy(old, new, files[old], needs_most):
                     self._move(old, new)
 
@@ -252,6 +259,8 @@ class Plan:
 
         @cache
         def listing_of(source: str) -> Listing:
+            if _ITSELF not in self.sources[source].include and is_credential_file(source):
+                return Listing([], {source: Reason.CREDENTIALS})
             top = self._outermost(source)
             name = "/".join([Path(top).name, *Path(source).relative_to(top).parts])
             return list_source(source, options[top], name)
@@ -266,7 +275,9 @@ class Plan:
             top, known = self._outermost(source), self.sources[source]
             try:
                 listing = listing_of(source)
-                if not listing.files and not self._leaves_out_known(listing):
+                if not (
+                    listing.files or source in listing.left_out or self._leaves_out_known(listing)
+                ):
                     raise nothing_to_read(source, listing)
             except InputError as error:
                 if source in named:

@@ -13,7 +13,7 @@ from nearword.errors import InputError
 from nearword.indexer.builder import Written, write_segments
 from nearword.store.snapshot import Snapshot
 from nearword.text.documents import Document
-from nearword.text.sources.files import STDIN, place
+from nearword.text.sources.files import STDIN, location
 from nearword.text.sources.reader import read_file
 from nearword.text.sources.records import ReadOptions
 from nearword.text.sources.walk import SourceFile
@@ -78,7 +78,9 @@ def read_splits(snapshot: Snapshot, splits: list[Split], *settings: Any) -> Read
                     else:
                         yield document
                 if not count and is_source and file.path in expected:
-                    raise InputError(f"{place(file.path)}: it has no documents. Check the source.")
+                    raise InputError(
+                        f"{location(file.path)}: it has no documents. Check the source."
+                    )
             except InputError as error:
                 errors[file.path] = str(error)
 

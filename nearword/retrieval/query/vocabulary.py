@@ -118,7 +118,7 @@ class Vocabulary:
         model = self.model
         best = np.zeros((model.entries.size, 3), np.int64)
         for number, (segment, counts) in enumerate(self._counts.items()):
-            key = Vocabulary, model.part.place
+            key = Vocabulary, model.part.path
             entries = segment.memo.get(key, model.entries.find_table, segment.terms)
             _keep_commonest(counts, segment.word_terms, entries, number, best)
         return best

@@ -14,7 +14,7 @@ from nearword.core.strings import StringTable
 from nearword.text.analysis import snowball
 from nearword.text.analysis.languages import STEMMERS, stop_words
 from nearword.text.analysis.stream import renumber
-from nearword.text.analysis.words import Known, pre_tokenise, split_words
+from nearword.text.analysis.words import AnalysisCache, pre_tokenise, split_words
 
 _per_thread = threading.local()  # a stemmer is not thread-safe
 
@@ -71,14 +71,16 @@ class Analyzer(msgspec.Struct, frozen=True, dict=True):
         return filter(None, dict.fromkeys(terms))
 
     @cached_property
-    def _known_words(self) -> Known:
-        return Known(self._analyse)
+    def _known_words(self) -> AnalysisCache:
+        return AnalysisCache(self._analyse)
 
     @cached_property
-    def _known_pre_tokens(self) -> Known:
-        return Known(lambda token: chain(*map(self._analyse, split_words(token.decode()))))
+    def _known_pre_tokens(self) -> AnalysisCache:
+        return AnalysisCache(lambda token: chain(*map(self._analyse, split_words(token.decode()))))
 
-    def row_languages(self, words: StringTable, tokens: Ids, starts: Ints, owners: Array) -> Array:
+    def passage_languages(
+        self, words: StringTable, tokens: Ids, starts: Ints, owners: Array
+    ) -> Array:
         """For each passage, the language with the most stop words in its document."""
         if len(self.languages) == 1:
             return np.zeros(len(owners), np.uint8)

@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 
 from nearword.errors import UsageError
@@ -24,7 +24,9 @@ _UNSTEMMED = {
 NAMES = STEMMERS | _UNSTEMMED
 _BY_SCRIPT = {"ARABIC": "ar", "ARMENIAN": "hy", "DEVANAGARI": "hi", "GREEK": "el", "TAMIL": "ta"}
 _LEAST_STOP_FRACTION = 0.08  # prose has twice this or more; a neighbouring language has less
-_LEAST_SCRIPT_FRACTION = 0.1
+# A further script counts if it has this fraction of the words, or so many texts and words.
+_LEAST_SCRIPT_FRACTION, _LEAST_TEXTS, _LEAST_WORDS = 0.1, 3, 300
+_SCRIPT_WORDS = 30  # of a text, which tell its script
 # The stop words that show a further language in one script: their fraction, and how many differ.
 _FURTHER_FRACTION, _FURTHER_DISTINCT = 0.04, 15
 
@@ -48,19 +50,49 @@ def stop_words(code: str) -> frozenset[str]:
 
 
 def guess_language(counts: Mapping[str, int]) -> str:
-    """The languages of a text with these word counts, as in `de,en`, by scripts and stop words."""
-    scripts: dict[str, Counter[str]] = defaultdict(Counter)
+    """The main language of a text with these word counts."""
+    return next(_languages_of(Counter(counts)), NO_LANGUAGE)
+
+
+def guess_languages(texts: Iterable[list[str]]) -> tuple[str, ...]:
+    """The languages of some texts, each given as its words. The commonest script's come first.
+
+    Texts are grouped by script, so that a few in another one count, and stray words do not.
+    """
+    groups: dict[str, Counter[str]] = defaultdict(Counter)
+    sizes: Counter[str] = Counter()
+    for words in texts:
+        script = _main_script(dict.fromkeys(words[:_SCRIPT_WORDS], 1))
+        groups[script].update(words)
+        sizes[script] += 1
+    total, found = sum(words.total() for words in groups.values()), list[str]()
+    for script, counts in sorted(groups.items(), key=lambda group: -group[1].total()):
+        several = sizes[script] >= _LEAST_TEXTS and counts.total() >= _LEAST_WORDS
+        if script and (several or counts.total() >= _LEAST_SCRIPT_FRACTION * total):
+            found += _languages_of(counts)
+    return tuple(dict.fromkeys(found)) or (("en",) if groups.keys() <= {""} else (NO_LANGUAGE,))
+
+
+def _languages_of(counts: Counter[str]) -> Iterator[str]:
+    """The languages of words that are mostly in one script: by that, or else by stop words."""
+    words = Counter({word: count for word, count in counts.items() if word[0].isalpha()})
+    if (script := _main_script(words)) in _BY_SCRIPT:
+        yield _BY_SCRIPT[script]
+    elif found := list(_by_stop_words(words)):
+        yield from found
+    elif sum(count for word, count in words.items() if word.isascii()) >= 0.95 * words.total():
+        yield "en"  # names, keywords and code have few stop words
+
+
+def _main_script(counts: Mapping[str, int]) -> str:
+    """The script that most of these words start in, or "" if none starts with a letter."""
+    scripts: Counter[str] = Counter()
     for word, count in counts.items():
         if word[0].isalpha():
-            script = "LATIN" if word.isascii() else unicodedata.name(word[0], "?").split()[0]
-            scripts[script][word] = count
-    total, found = sum(words.total() for words in scripts.values()), list[str]()
-    for script, words in sorted(scripts.items(), key=lambda each: -each[1].total()):
-        if words.total() >= _LEAST_SCRIPT_FRACTION * total:
-            found += [_BY_SCRIPT[script]] if script in _BY_SCRIPT else _by_stop_words(words)
-    # Names, keywords and code have few stop words.
-    plain = sum(count for word, count in scripts["LATIN"].items() if word.isascii())
-    return ",".join(found) or ("en" if plain >= 0.95 * total else NO_LANGUAGE)
+            scripts["LATIN" if word.isascii() else unicodedata.name(word[0], "?").split()[0]] += (
+                count
+            )
+    return max(scripts, key=scripts.__getitem__, default="")
 
 
 def _by_stop_words(words: Counter[str]) -> Iterator[str]:

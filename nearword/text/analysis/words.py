@@ -59,7 +59,7 @@ def stream_safe(text: str) -> str:
     return safe
 
 
-class Known(dict[Any, tuple[str, ...]]):
+class AnalysisCache(dict[Any, tuple[str, ...]]):
     """A bounded cache of what `analyse` gives for short pieces of text: their words or terms."""
 
     def __init__(self, analyse: Callable[[Any], Iterable[str]]) -> None:
@@ -74,8 +74,8 @@ class Known(dict[Any, tuple[str, ...]]):
         return terms
 
 
-_pre_token_words = Known(lambda pre_token: split_words(pre_token.decode()))
-_folded_clusters = Known(fold)
+_pre_token_words = AnalysisCache(lambda pre_token: split_words(pre_token.decode()))
+_folded_clusters = AnalysisCache(fold)
 
 
 def pre_tokenise(text: str) -> list[bytes]:

@@ -9,7 +9,7 @@ from typing import Any, BinaryIO, Literal, NamedTuple
 from nearword import limits
 from nearword.errors import InputError
 from nearword.extras import MissingExtraError
-from nearword.text.sources.files import BLOCK, TOO_PACKED, place
+from nearword.text.sources.files import BLOCK, TOO_PACKED, location
 
 Record = tuple[int, Any]  # the line where it starts, and a mapping or a string
 
@@ -36,7 +36,7 @@ def naming(path: str | Path) -> Iterator[None]:
     try:
         yield
     except (Unreadable, MissingExtraError) as error:
-        raise InputError(f"{place(path, getattr(error, 'line', 0))}: {error}") from error
+        raise InputError(f"{location(path, getattr(error, 'line', 0))}: {error}") from error
 
 
 def check_size(size: int, line: int = 0) -> None:

@@ -1,6 +1,8 @@
 """Telling private keys and credential files from documents that only mention them."""
 
+import os
 import re
+from pathlib import Path
 
 from nearword.errors import InputError
 from nearword.text.sources.files import open_binary
@@ -37,6 +39,12 @@ _JSON_SECRET = re.compile(rb'"(?:private_key|refresh_token|client_?[sS]ecret)"\s
 def has_credential_name(name: str) -> bool:
     """Whether files of this name hold keys or passwords."""
     return bool(_NAME.fullmatch(name))
+
+
+def is_credential_file(path: str) -> bool:
+    """Whether a path leads to a regular file that has such a name, or such contents."""
+    is_regular = not path.startswith(("-", "/dev/")) and os.path.isfile(path)  # noqa: PTH113
+    return is_regular and (has_credential_name(Path(path).name) or holds_credentials(path))
 
 
 def holds_credentials(path: str) -> bool:

@@ -38,7 +38,7 @@ _ENCODINGS = [
 _PRIOR: dict[str | None, float] = {"Windows-1252": 0.02}
 
 
-def place(path: str | Path, line: int = 0) -> str:
+def location(path: str | Path, line: int = 0) -> str:
     """How a message names a file, or a line of it."""
     name = "standard input" if str(path) == STDIN else str(path)
     return f"{name}, line {line}" if line else name
@@ -60,7 +60,7 @@ def open_binary(path: str | Path) -> Iterator[io.BufferedReader]:
             yield stream
     except OSError as error:
         raise InputError(
-            f"{place(path)}: cannot be read: {error.strerror or error}. "
+            f"{location(path)}: cannot be read: {error.strerror or error}. "
             "Check the path and its permissions."
         ) from error
 
@@ -134,11 +134,11 @@ def _unpacked(
         for block in _blocks(unpack(io.BufferedReader(packed))):
             size += len(block)
             if size > limits.most_unpacked(packed.served):
-                raise InputError(f"{place(path)}: {TOO_PACKED}")
+                raise InputError(f"{location(path)}: {TOO_PACKED}")
             yield block
     except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
         raise InputError(
-            f"{place(path)}: cannot be unpacked ({error}). Copy or download it again."
+            f"{location(path)}: cannot be unpacked ({error}). Copy or download it again."
         ) from error
 
 
@@ -171,7 +171,7 @@ def _transcoded(stream: BinaryIO, path: str | Path, check: bool) -> Iterator[byt
     except UnicodeDecodeError as error:
         line += error.object[: error.start].count(b"\n")
         raise InputError(
-            f"{place(path, line)}: the file is {encoding}, but byte "
+            f"{location(path, line)}: the file is {encoding}, but byte "
             f"0x{error.object[error.start]:02X} here is not. Save all of it as UTF-8."
         ) from error
 
@@ -192,7 +192,7 @@ def _encoding(sample: bytes, path: str | Path) -> str:
     )
     best = max(guesses, key=lambda guess: guess["confidence"] + _PRIOR.get(guess["encoding"], 0))
     if best["encoding"] is None:
-        raise InputError(f"{place(path)}: is not text. Convert it, or leave it out.")
+        raise InputError(f"{location(path)}: is not text. Convert it, or leave it out.")
     return best["encoding"]
 
 

@@ -14,7 +14,7 @@ from nearword.arrays import Array
 from nearword.errors import InputError
 from nearword.text.analysis.words import stream_safe
 from nearword.text.sources.base import check_repeated, naming
-from nearword.text.sources.files import place
+from nearword.text.sources.files import location
 from nearword.text.sources.headers import (
     Row,
     columns_named,
@@ -44,7 +44,7 @@ def read_cells(path: str | Path) -> list[Row]:
         lines = [(line, " ".join(cells)) for line, cells in rows]
         rows = [(line, text.split("::" if "::" in text else None)) for line, text in lines]
     if not rows:
-        raise InputError(f"{place(path)}: holds no rows.")
+        raise InputError(f"{location(path)}: holds no rows.")
     return rows
 
 
@@ -83,7 +83,7 @@ class Table:
         if not header and any(map(cls(path, [], rows[1:]).is_numeric, words)):
             header, below = first, without_header(first, rows)
         if not (data := list(below)):
-            raise InputError(f"{place(path)}: holds a header, but no rows.")
+            raise InputError(f"{location(path)}: holds a header, but no rows.")
         return cls(path, header, data)._without_totals()
 
     def _without_totals(self) -> "Table":
@@ -151,7 +151,7 @@ class Table:
 
     def fault(self, row: int, message: str) -> InputError:
         """An error that names the line of a row."""
-        return InputError(f"{place(self.path, self.rows[row][0])}: {message}.")
+        return InputError(f"{location(self.path, self.rows[row][0])}: {message}.")
 
     @cached_property
     def _has_decimal_commas(self) -> bool:

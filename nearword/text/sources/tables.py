@@ -22,11 +22,11 @@ from nearword.text.sources.base import (
 from nearword.text.sources.files import as_utf8, open_binary
 from nearword.text.sources.headers import (
     MOST_TITLE_ROWS,
+    Row,
     count_title_rows,
     trimmed_width,
     without_header,
 )
-from nearword.text.sources.headers import Row as Row
 from nearword.text.sources.names import distinct_names
 from nearword.text.sources.records import ReadOptions
 
