@@ -168,8 +168,8 @@ class Index(Reader):
             changes = sync(writer, sources, how)
             if rebuild:
                 writer.rebuild(after)
-            if writer.state.manifest.segments != before.segments or outgrown(writer.state):
-                writer.follow_language()
+            if (due := outgrown(writer.state)) or writer.state.manifest.segments != before.segments:
+                writer.follow_language(only_new=not due)
             if rebuild or outgrown(writer.state) or not self._directory.manifest():
                 changes.trained = _train(writer)
             for ranker in rankers:

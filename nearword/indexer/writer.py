@@ -151,12 +151,16 @@ class Writer:
         for shard, written in enumerate(self.executor(_rewrite_shard, jobs)):
             self.append(written, shard)
 
-    def follow_language(self) -> None:
-        """Guess the language from the whole collection, unless the user chose it."""
+    def follow_language(self, only_new: bool = False) -> None:
+        """Guess the language from the whole collection, unless the user chose it.
+
+        With `only_new`, a guess that just drops a language is ignored, as samples differ by chance.
+        """
         analyzer = self.state.manifest.analyzer
         if analyzer and self.state.documents and not self.options.language:
             languages = guess_languages(sample_passages(self.state))
-            if set(languages) != set(analyzer.languages):
+            new, old = set(languages), set(analyzer.languages)
+            if new - old if only_new else new != old:
                 analyzer = Analyzer.create(languages, self.options.stem)
                 entries = (reanalysed(r, analyzer, self.directory) for r in self.state.segments)
                 self.stage(analyzer=analyzer, segments=tuple(entries))

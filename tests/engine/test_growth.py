@@ -13,6 +13,7 @@ from benchmarks import growth
 from nearword import Index, UsageError, WordVectors
 from nearword.engine import trainer
 from nearword.indexer import writer
+from tests.folders import make
 from tests.samples import TOPICS, topical
 
 ENGLISH = [f"The houses of the war were burning, and {n} children were running." for n in range(30)]
@@ -180,6 +181,19 @@ def test_a_few_documents_in_another_script_keep_their_language_and_stray_words_h
     assert (index.languages, len(index.search("книга", 100))) == (("en", "ru"), 30)
     strays = [f"{text} The Python of it" for text in RUSSIAN * 5]
     assert Index.build(strays, model="none").languages == ("ru",)
+
+
+def test_a_sync_takes_up_a_language_at_once_and_drops_one_at_the_next_training(tmp_path):
+    notes = make(tmp_path / "notes", {"en.txt": " ".join(ENGLISH * 60)})
+    index = Index.build(notes, model="none")
+    make(notes, {f"{number}.txt": " ".join(RUSSIAN[:10]) for number in range(3)})
+    index.sync()
+    assert index.languages == ("en", "ru")
+    (notes / "0.txt").unlink()
+    index.sync()
+    assert index.languages == ("en", "ru")
+    index.retrain()
+    assert index.languages == ("en",)
 
 
 @pytest.mark.parametrize("named_at_first", [False, True])
