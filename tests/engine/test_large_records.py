@@ -70,8 +70,10 @@ def test_a_long_record_that_matches_by_its_title_shows_its_start():
 def test_fields_and_titles_count_toward_a_segments_size(monkeypatch, key):
     monkeypatch.setattr(builder, "SEGMENT_CHARACTERS", 400_000)
     monkeypatch.setattr(builder, "BATCH_CHARACTERS", 50_000)
-    built, finish = [], builder._Builder.finish
-    monkeypatch.setattr(builder._Builder, "finish", lambda self: built.append(1) or finish(self))
+    built, finish = [], builder._SegmentBuilder.finish
+    monkeypatch.setattr(
+        builder._SegmentBuilder, "finish", lambda self: built.append(1) or finish(self)
+    )
     generator = random.Random(0)
     records = [
         {
