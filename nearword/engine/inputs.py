@@ -42,8 +42,8 @@ class Numbering:
     """Reads a program's records. One with no id gets a number that none has been given before."""
 
     def __init__(self, snapshot: Snapshot) -> None:
-        self._snapshot, recorded = snapshot, snapshot.manifest.next_id
-        self.next_id = _after_numbered_ids(snapshot) if recorded is None else recorded
+        assert snapshot.manifest.next_id is not None  # a write records it first
+        self._snapshot, self.next_id = snapshot, snapshot.manifest.next_id
 
     def documents(self, records: Any, reading: "ReadOptions | None" = None) -> Iterator[Document]:
         """The records as documents. In an empty index, their numbers are their positions."""
@@ -71,7 +71,7 @@ class Numbering:
         return number
 
 
-def _after_numbered_ids(snapshot: Snapshot) -> int:
+def after_numbered_ids(snapshot: Snapshot) -> int:
     """For a manifest that does not say which numbers were given: the next after any stored id."""
     numbers = (int(id) for id in snapshot.ids if id.isdecimal() and len(id) < 10)
     return max(numbers, default=-1) + 1

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 from nearword.embeddings.options import TrainingOptions
-from nearword.engine.inputs import Numbering
+from nearword.engine.inputs import after_numbered_ids
 from nearword.errors import StoreError, UsageError
 from nearword.indexer.options import RUN_OPTIONS, IndexOptions, normalised
 from nearword.retrieval.results.hits import Searcher
@@ -76,7 +76,7 @@ class CommitManager:
             executor = self.cluster.build if self.cluster else run_here
             writer = Writer(start, run_options, encoder, executor)
             if start.manifest.next_id is None:  # before any document can go
-                writer.stage(next_id=Numbering(start).next_id)
+                writer.stage(next_id=after_numbered_ids(start))
             yield writer
             writer.merge()
             committed = writer.commit()

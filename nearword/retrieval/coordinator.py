@@ -22,7 +22,7 @@ Scatter = Callable[..., list[Any]]  # as `Cluster.search`: runs a function on ea
 
 
 class ShardContext:
-    """One query on one shard. What several scorers each is worked out once."""
+    """One query on one shard. What several scorers share is worked out once."""
 
     def __init__(self, collection: Snapshot, shard: Snapshot, query: Query) -> None:
         self.collection, self.shard, self.query = collection, shard, query

@@ -82,9 +82,10 @@ class Plan:
         chosen = list(self.sources) if covers_all else self.named
         if how.exclude or how.include:
             self._remember_globs(chosen)
-        for path in filter(is_credential_file, self.named):
-            # Among several names, it may have come from the shell's `*`.
-            if len(self.named) == 1 or any(map(Path(path).match, how.include)):
+        for path in self.named:
+            # Among several names, a credential file may have come from the shell's `*`.
+            is_meant = len(self.named) == 1 or any(map(Path(path).match, how.include))
+            if is_meant and is_credential_file(path):
                 self.sources[path] = replace(self.sources[path], include=(_ITSELF,))
         self._list(chosen)
 
